@@ -1,0 +1,96 @@
+// Package reports holds the outcome of a run: the Report, its JSON form, and
+// the verdict drawn from it.
+package reports
+
+import "time"
+
+// SchemaVersion is the version of the JSON form that this release writes.
+const SchemaVersion = 1
+
+// Report is everything that one run learned of one server. Credentials and
+// live session IDs are already masked; all other text from the target is
+// untrusted.
+type Report struct {
+	SchemaVersion int            `json:"schemaVersion"`
+	Tool          Implementation `json:"tool"`
+	Target        Target         `json:"target"`
+	Profile       Profile        `json:"profile"`
+	StartedAt     time.Time      `json:"startedAt"`
+	DurationMs    int64          `json:"durationMs"`
+	Cost          Cost           `json:"cost"`
+	// Notes tell how the run had to adapt, such as to a redirect.
+	Notes []string `json:"notes,omitempty"`
+	// Interrupted is set when the user ended the run early.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Stopped is the reason when the target made the run end early.
+	Stopped string  `json:"stopped,omitempty"`
+	Summary Summary `json:"summary"`
+	// Checks has one entry per check and revision, in catalogue order.
+	Checks []Result `json:"checks"`
+}
+
+// Implementation names a program.
+type Implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Target is the server that was checked.
+type Target struct {
+	URL    string          `json:"url"`
+	Server *Implementation `json:"server,omitempty"`
+	// Revisions are those at which the checks ran.
+	Revisions []string `json:"revisions"`
+}
+
+// Cost is what the run asked of the target.
+type Cost struct {
+	Requests int `json:"requests"`
+	Sessions int `json:"sessions"`
+}
+
+// Profile holds the server's legal choices. A field is zero where nothing was learned.
+type Profile struct {
+	Eras       []string `json:"eras,omitempty"`      // "handshake", "modern"
+	Revisions  []string `json:"revisions,omitempty"` // every revision seen to be spoken
+	Sessions   *bool    `json:"sessions,omitempty"`
+	IDShape    string   `json:"idShape,omitempty"`    // such as "UUIDv4" or "64 hex digits"
+	ReplyStyle string   `json:"replyStyle,omitempty"` // "json", "sse", "mixed"
+	Delete     *bool    `json:"delete,omitempty"`
+	GetStream  *bool    `json:"getStream,omitempty"`
+	SecondGet  string   `json:"secondGet,omitempty"` // "both", "refuse", "replace"
+	EventIDs   *bool    `json:"eventIds,omitempty"`
+	Resumption *bool    `json:"resumption,omitempty"`
+	TTLPolicy  string   `json:"ttlPolicy,omitempty"` // "idle", "absolute"
+	TTLMs      *Range   `json:"ttlMs,omitempty"`
+	WhenFull   string   `json:"whenFull,omitempty"` // "refuse", "evict"
+	Replicas   string   `json:"replicas,omitempty"` // "shared", "sticky"
+}
+
+// Range bounds a measured time. Max is zero where no upper bound was seen.
+type Range struct {
+	Min int64 `json:"min"`
+	Max int64 `json:"max,omitempty"`
+}
+
+// Summary counts results by status.
+type Summary struct {
+	Pass         int `json:"pass"`
+	Fail         int `json:"fail"`
+	Warn         int `json:"warn"`
+	Advice       int `json:"advice"`
+	Skip         int `json:"skip"`
+	Inconclusive int `json:"inconclusive"`
+}
+
+// Summarize counts results by status.
+func Summarize(results []Result) Summary {
+	count := map[Status]int{}
+	for _, result := range results {
+		count[result.Status]++
+	}
+	return Summary{
+		Pass: count[Pass], Fail: count[Fail], Warn: count[Warn], Advice: count[Advice],
+		Skip: count[Skip], Inconclusive: count[Inconclusive],
+	}
+}
