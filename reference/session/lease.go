@@ -1,0 +1,151 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"sync/atomic"
+)
+
+// ErrBusy is the answer of [Manager.Hold] to a request past its quota.
+var ErrBusy = errors.New("too many requests in this session")
+
+// Quota limits the leases of one kind that a session holds on one replica.
+// The zero Quota sets no limit.
+type Quota struct {
+	Kind string
+	Max  int
+}
+
+// Lease keeps a session busy while one request is served.
+type Lease struct {
+	// Record is the session as it was when the lease was taken.
+	Record Record
+
+	manager  *Manager
+	id       LeaseID
+	kind     string
+	granted  bool // the store has answered and Record is set; guarded by manager.mu
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	listener atomic.Pointer[func(Signal)]
+}
+
+// Hold renews a session and keeps it busy until the lease is released. It fails
+// with ErrNotFound, ErrWrongOwner, ErrBusy, ErrClosed or the store's own error.
+func (m *Manager) Hold(ctx context.Context, id, owner string, quota Quota) (*Lease, error) {
+	name := m.replica + strconv.FormatUint(m.leaseSeq.Add(1), 36)
+	l := &Lease{manager: m, id: LeaseID{id, name}, kind: quota.Kind}
+	l.ctx, l.cancel = context.WithCancelCause(ctx)
+
+	// Enter before asking the store, so that an end just after its answer finds the lease.
+	if err := m.enter(l); err != nil {
+		l.cancel(err)
+		return nil, err
+	}
+	record, err := m.store.Hold(ctx, l.id, owner)
+	if err != nil {
+		m.leave(l)
+		return nil, m.noticeMissing(ctx, id, err)
+	}
+	if !m.grant(l, record, quota.Max) {
+		l.Release()
+		return nil, ErrBusy
+	}
+	return l, nil
+}
+
+// Name is unique among all leases, and made of letters and digits.
+func (l *Lease) Name() string { return l.id.Name }
+
+// Context is the context given to Hold, cancelled with the cause ErrNotFound when
+// the session ends on any replica, and with ErrClosed when this Manager closes.
+func (l *Lease) Context() context.Context { return l.ctx }
+
+// Listen passes the session's signals to f, which must not block.
+func (l *Lease) Listen(f func(Signal)) { l.listener.Store(&f) }
+
+// Append adds to the stream that is named after this lease, and wakes its reader.
+// claimed says that a reader has taken the stream over and will deliver the entry.
+func (l *Lease) Append(e Entry) (seq uint64, claimed bool, err error) {
+	return l.manager.append(context.WithoutCancel(l.ctx), l.id.Session, l.id.Name, e)
+}
+
+// Release ends the lease. Call it once.
+func (l *Lease) Release() {
+	m, ctx := l.manager, context.WithoutCancel(l.ctx)
+	err := m.store.Release(ctx, l.id)
+	if errors.Is(m.noticeMissing(ctx, l.id.Session, err), ErrNotFound) {
+		// The holder may have written to the log after the end emptied it.
+		err = m.log.Drop(ctx, l.id.Session)
+	}
+	m.warn("release lease", err)
+	m.leave(l)
+}
+
+func (l *Lease) receive(s Signal) {
+	if f := l.listener.Load(); f != nil {
+		(*f)(s)
+	}
+}
+
+func (m *Manager) enter(l *Lease) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return ErrClosed
+	}
+	if len(m.busy) == 0 && m.own == nil {
+		nudge(m.firstLease)
+	}
+	m.busy[l.id.Session] = append(slices.Clip(m.busy[l.id.Session]), l)
+	return nil
+}
+
+// grant counts only leases that the store has granted, so that a stranger who
+// knows the ID cannot use up the owner's quota.
+func (m *Manager) grant(l *Lease, r Record, limit int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	held := 0
+	for _, other := range m.busy[l.id.Session] {
+		if other.granted && other.kind == l.kind {
+			held++
+		}
+	}
+	l.Record, l.granted = r, limit == 0 || held < limit
+	return l.granted
+}
+
+func (m *Manager) leave(l *Lease) {
+	l.cancel(nil)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	leases := m.busy[l.id.Session]
+	switch i := slices.Index(leases, l); {
+	case i < 0:
+	case len(leases) == 1:
+		delete(m.busy, l.id.Session)
+	default:
+		m.busy[l.id.Session] = slices.Concat(leases[:i], leases[i+1:])
+	}
+}
+
+func (m *Manager) leases() []*Lease {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var all []*Lease
+	for _, leases := range m.busy {
+		all = append(all, leases...)
+	}
+	return all
+}
+
+// nudge leaves a wake-up in a channel with room for one, unless one is waiting.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

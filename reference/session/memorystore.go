@@ -1,0 +1,280 @@
+package session
+
+import (
+	"container/list"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// NewMemoryStore returns a Store in this process's memory. No operation looks at
+// a session other than those that it returns.
+func NewMemoryStore(p Policy) Store { return newMemoryStore(p) }
+
+func newMemoryStore(p Policy) *memoryStore {
+	return &memoryStore{
+		policy:  p,
+		epoch:   time.Now(),
+		entries: map[string]*entry{},
+		owned:   map[string]int{},
+		topics:  map[string]map[string]struct{}{},
+	}
+}
+
+// All sessions have the same TTL, so a queue in order of arrival is also in
+// order of deadline, and the next to expire or be evicted is at a front.
+type memoryStore struct {
+	policy Policy
+	epoch  time.Time
+
+	mu      sync.Mutex
+	entries map[string]*entry
+	idle    list.List // the entries with no lease, idle longest first
+	byAge   list.List // under an absolute TTL: all entries, oldest first
+	owned   map[string]int
+	topics  map[string]map[string]struct{}
+}
+
+type entry struct {
+	record   Record
+	deadline time.Duration // since the epoch
+	leases   []string
+	idle     *list.Element // nil exactly when there are leases
+	byAge    *list.Element
+}
+
+func (s *memoryStore) Create(_ context.Context, r Record) ([]Ended, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.entries[r.ID] != nil {
+		return nil, fmt.Errorf("session ID %s is in use", ShortID(r.ID))
+	}
+	if limit := s.policy.MaxPerOwner; limit > 0 && s.owned[r.Owner] >= limit {
+		return nil, ErrOwnerFull
+	}
+	ended, err := s.makeRoom()
+	if err != nil {
+		return nil, err
+	}
+	e := &entry{record: r.clone(), deadline: s.now() + s.policy.TTL}
+	e.idle = s.idle.PushBack(e)
+	if s.policy.Absolute {
+		e.byAge = s.byAge.PushBack(e)
+	}
+	s.entries[r.ID] = e
+	s.index(&e.record)
+	return ended, nil
+}
+
+func (s *memoryStore) makeRoom() ([]Ended, error) {
+	if s.policy.MaxSessions <= 0 || len(s.entries) < s.policy.MaxSessions {
+		return nil, nil
+	}
+	if e := s.nextToExpire(); e != nil && s.due(e) {
+		return []Ended{s.remove(e, Expired)}, nil
+	}
+	if e := front(&s.idle); e != nil && s.policy.Evict {
+		return []Ended{s.remove(e, Evicted)}, nil
+	}
+	return nil, ErrFull
+}
+
+func (s *memoryStore) Get(_ context.Context, id string) (Record, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.find(id)
+	if e == nil {
+		return Record{}, ErrNotFound
+	}
+	return e.record, nil
+}
+
+func (s *memoryStore) Update(_ context.Context, id string, change func(*Record) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.find(id)
+	if e == nil {
+		return ErrNotFound
+	}
+	changed := e.record.clone()
+	if err := change(&changed); err != nil {
+		return err
+	}
+	s.unindex(&e.record)
+	e.record = changed
+	s.index(&e.record)
+	return nil
+}
+
+func (s *memoryStore) Delete(_ context.Context, id string) (Ended, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch e := s.entries[id]; {
+	case e == nil:
+		return Ended{}, ErrNotFound
+	case s.due(e):
+		return s.remove(e, Expired), nil
+	default:
+		return s.remove(e, Deleted), nil
+	}
+}
+
+func (s *memoryStore) Hold(_ context.Context, lease LeaseID, owner string) (Record, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.find(lease.Session)
+	if e == nil {
+		return Record{}, ErrNotFound
+	}
+	if e.record.Owner != owner {
+		return Record{}, ErrWrongOwner
+	}
+	if e.idle != nil {
+		s.idle.Remove(e.idle)
+		e.idle = nil
+	}
+	e.leases = append(e.leases, lease.Name)
+	return e.record, nil
+}
+
+// Renew extends nothing: a holder in this process cannot die without the store.
+func (s *memoryStore) Renew(_ context.Context, leases []LeaseID) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var missing []string
+	for _, lease := range leases {
+		if s.find(lease.Session) == nil {
+			missing = append(missing, lease.Session)
+		}
+	}
+	return missing, nil
+}
+
+func (s *memoryStore) Release(_ context.Context, lease LeaseID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.find(lease.Session)
+	if e == nil {
+		return ErrNotFound
+	}
+	e.leases = slices.DeleteFunc(e.leases, func(name string) bool { return name == lease.Name })
+	if len(e.leases) == 0 && e.idle == nil {
+		e.leases, e.idle = nil, s.idle.PushBack(e)
+		if !s.policy.Absolute {
+			e.deadline = s.now() + s.policy.TTL
+		}
+	}
+	return nil
+}
+
+func (s *memoryStore) Held(_ context.Context, lease LeaseID) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.find(lease.Session)
+	return e != nil && slices.Contains(e.leases, lease.Name), nil
+}
+
+func (s *memoryStore) Expire(_ context.Context, limit int) ([]Ended, time.Duration, error) {
+	if s.policy.TTL <= 0 {
+		return nil, Never, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var ended []Ended
+	for e := s.nextToExpire(); e != nil; e = s.nextToExpire() {
+		if left := e.deadline - s.now(); left > 0 || len(ended) == limit {
+			return ended, max(left, 0), nil
+		}
+		ended = append(ended, s.remove(e, Expired))
+	}
+	return ended, s.policy.TTL, nil
+}
+
+func (s *memoryStore) Count(context.Context) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.entries), nil
+}
+
+func (s *memoryStore) Subscribers(_ context.Context, topic string) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.topics[topic])), nil
+}
+
+// ids lists every record, for a server that takes its own store down with it.
+func (s *memoryStore) ids() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.entries))
+}
+
+// The methods below need s.mu.
+
+func (s *memoryStore) now() time.Duration { return time.Since(s.epoch) }
+
+func (s *memoryStore) due(e *entry) bool {
+	ticking := s.policy.Absolute || e.idle != nil
+	return s.policy.TTL > 0 && ticking && s.now() >= e.deadline
+}
+
+func (s *memoryStore) find(id string) *entry {
+	if e := s.entries[id]; e != nil && !s.due(e) {
+		return e
+	}
+	return nil
+}
+
+func (s *memoryStore) nextToExpire() *entry {
+	if s.policy.Absolute {
+		return front(&s.byAge)
+	}
+	return front(&s.idle)
+}
+
+func front(queue *list.List) *entry {
+	if first := queue.Front(); first != nil {
+		return first.Value.(*entry)
+	}
+	return nil
+}
+
+func (s *memoryStore) remove(e *entry, why Reason) Ended {
+	if e.idle != nil {
+		s.idle.Remove(e.idle)
+	}
+	if e.byAge != nil {
+		s.byAge.Remove(e.byAge)
+	}
+	delete(s.entries, e.record.ID)
+	s.unindex(&e.record)
+	return Ended{e.record, why}
+}
+
+func (s *memoryStore) index(r *Record) {
+	if r.Owner != "" {
+		s.owned[r.Owner]++
+	}
+	for _, topic := range r.Subscriptions {
+		if s.topics[topic] == nil {
+			s.topics[topic] = map[string]struct{}{}
+		}
+		s.topics[topic][r.ID] = struct{}{}
+	}
+}
+
+func (s *memoryStore) unindex(r *Record) {
+	if r.Owner != "" {
+		if s.owned[r.Owner]--; s.owned[r.Owner] == 0 {
+			delete(s.owned, r.Owner)
+		}
+	}
+	for _, topic := range r.Subscriptions {
+		if delete(s.topics[topic], r.ID); len(s.topics[topic]) == 0 {
+			delete(s.topics, topic)
+		}
+	}
+}
