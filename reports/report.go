@@ -23,8 +23,12 @@ type Report struct {
 	// Interrupted is set when the user ended the run early.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Stopped is the reason when the target made the run end early.
-	Stopped string  `json:"stopped,omitempty"`
-	Summary Summary `json:"summary"`
+	Stopped string `json:"stopped,omitempty"`
+	// FailOn is the mildest status that fails the run. Empty means Fail.
+	FailOn Status `json:"failOn,omitempty"`
+	// Stale lists the baseline's entries that no longer hold. Each fails the run.
+	Stale   []StaleEntry `json:"stale,omitempty"`
+	Summary Summary      `json:"summary"`
 	// Checks has one entry per check and revision, in catalogue order.
 	Checks []Result `json:"checks"`
 }

@@ -42,6 +42,10 @@ func (s Status) Severity() int {
 // IsFinding reports whether the status says that something is wrong with the server.
 func (s Status) IsFinding() bool { return s.Severity() > 0 }
 
+func (s Status) valid() bool {
+	return s.IsFinding() || s == Pass || s == Skip || s == Inconclusive
+}
+
 // Result is the outcome of one check at one revision.
 type Result struct {
 	ID       string `json:"id"`
@@ -58,6 +62,11 @@ type Result struct {
 	Fix string `json:"fix,omitempty"`
 	// Problem is set on findings. Those with one cause share it: it is the ID of the gravest of them.
 	Problem string `json:"problem,omitempty"`
+	// Known is set on a finding that the baseline accepts, and KnownReason is the baseline's reason.
+	Known       bool   `json:"known,omitempty"`
+	KnownReason string `json:"knownReason,omitempty"`
+	// WorsenedFrom is the baseline's status for a finding that has since become graver.
+	WorsenedFrom Status `json:"worsenedFrom,omitempty"`
 	// BlockedBy is the ID of the finding that left this check inconclusive.
 	BlockedBy string `json:"blockedBy,omitempty"`
 	// EnabledBy lists the flags, such as "--ttl", that would together turn on this skipped check.

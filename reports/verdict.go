@@ -1,0 +1,112 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mcp-conform/mcp-conform/reports/internal/text"
+)
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes. Undecided means that nothing failed, but too little was seen to call it a pass.
+const (
+	Passed      Outcome = "passed"
+	Failed      Outcome = "failed"
+	Undecided   Outcome = "undecided"
+	Interrupted Outcome = "interrupted"
+)
+
+// Verdict is what a report comes to.
+type Verdict struct {
+	Outcome Outcome `json:"outcome"`
+	// ExitCode is 0 for Passed, 1 for Failed, 2 for Undecided and 130 for Interrupted.
+	ExitCode int `json:"exitCode"`
+	// Reason says why, on one line that is safe to print.
+	Reason string `json:"reason"`
+}
+
+// ParseFailOn reads the mildest status that is to fail a run.
+func ParseFailOn(value string) (Status, error) {
+	status := Status(strings.ToLower(strings.TrimSpace(value)))
+	if !status.IsFinding() {
+		return "", fmt.Errorf("%s is not one of fail, warn or advice", quote(value))
+	}
+	return status, nil
+}
+
+// Fails reports whether the result fails this run: it is a finding at or above
+// FailOn that the baseline does not accept.
+func (r *Report) Fails(result Result) bool {
+	return result.Status.IsFinding() && !result.Known &&
+		result.Status.Severity() >= cmp.Or(r.FailOn, Fail).Severity()
+}
+
+// Verdict judges the run. It passes only when nothing fails it, it came to its
+// end, and at least three quarters of the checks tried gave an answer.
+func (r *Report) Verdict() Verdict {
+	summary := Summarize(r.Checks)
+	tried := len(r.Checks) - summary.Skip
+	answered := summary.Pass + summary.Fail + summary.Warn + summary.Advice
+	problems := r.Problems()
+	failures := r.failures(problems)
+	stopped := "the run stopped early: " + text.Clip(text.Line(r.Stopped), 300)
+
+	switch {
+	case r.Interrupted:
+		return Verdict{Interrupted, 130, "the report is partial, with answers from " + text.Count(answered, "check")}
+	case len(failures) > 0:
+		if r.Stopped != "" {
+			failures = append(failures, stopped)
+		}
+		return Verdict{Failed, 1, strings.Join(failures, "; ")}
+	case r.Stopped != "":
+		return Verdict{Undecided, 2, stopped}
+	case tried == 0:
+		return Verdict{Undecided, 2, "no check ran"}
+	case (tried-answered)*4 > tried:
+		return Verdict{Undecided, 2, fmt.Sprintf("%d of %s tried %s inconclusive, which is over a quarter",
+			tried-answered, text.Count(tried, "check"), text.Plural(tried-answered, "was", "were"))}
+	default:
+		return Verdict{Passed, 0, r.passReason(problems, answered)}
+	}
+}
+
+// failures words each thing that fails the run.
+func (r *Report) failures(problems []Problem) []string {
+	var failing, reasons []string
+	for _, problem := range problems {
+		if lead := problem.Lead(); r.Fails(lead) {
+			failing = append(failing, text.Clip(text.Line(lead.ID), 60))
+		}
+	}
+	if len(failing) > 0 {
+		reasons = append(reasons, fmt.Sprintf("%s to fix (%s)", text.Count(len(failing), "problem"), text.List(failing, 3)))
+	}
+	if n := len(r.Stale); n > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d stale baseline %s", n, text.Plural(n, "entry", "entries")))
+	}
+	return reasons
+}
+
+func (r *Report) passReason(problems []Problem, answered int) string {
+	if len(problems) == 0 {
+		return "no problem found in " + text.Count(answered, "check")
+	}
+	known := 0
+	for _, problem := range problems {
+		if problem.Known() {
+			known++
+		}
+	}
+	var tolerated []string
+	if known > 0 {
+		tolerated = append(tolerated, text.Count(known, "known problem")+" in the baseline")
+	}
+	if mild := len(problems) - known; mild > 0 {
+		tolerated = append(tolerated, fmt.Sprintf("%s milder than %s", text.Count(mild, "problem"), quote(string(cmp.Or(r.FailOn, Fail)))))
+	}
+	return "nothing fails the run, with " + strings.Join(tolerated, " and ")
+}
