@@ -147,3 +147,8 @@ func checkName(id, revision string) string {
 }
 
 func titleOf(result reports.Result) string { return cmp.Or(result.Title, result.ID) }
+
+// Provenance says what made the report, and when.
+func (v *view) Provenance() string {
+	return strings.TrimSpace(v.Tool.Name+" "+v.Tool.Version) + " on " + v.StartedAt.UTC().Format("2006-01-02 15:04 UTC")
+}
