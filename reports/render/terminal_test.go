@@ -1,0 +1,99 @@
+package render
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcp-conform/mcp-conform/reports"
+	"github.com/mcp-conform/mcp-conform/reports/internal/sample"
+)
+
+func TestColorChangesNothingButColor(t *testing.T) {
+	plain := draw(t, terminalWith(TerminalOptions{Width: 50}), sample.Typical())
+	colored := draw(t, terminalWith(TerminalOptions{Width: 50, Color: true}), sample.Typical())
+	if diff := cmp.Diff(plain, ansi.Strip(colored)); diff != "" || colored == plain {
+		t.Errorf("colored: %v\n%s", colored != plain, diff)
+	}
+	if !strings.Contains(plain, "\n"+sample.Script+"\n") {
+		t.Errorf("the script cannot be copied from:\n%s", plain)
+	}
+}
+
+func TestDetectTerminal(t *testing.T) {
+	for _, tt := range []struct {
+		noColor, force string
+		want           bool
+	}{{"", "", false}, {"", "1", true}, {"", "0", false}, {"yes", "1", false}} {
+		t.Setenv("NO_COLOR", tt.noColor)
+		t.Setenv("FORCE_COLOR", tt.force)
+		if got := DetectTerminal(&strings.Builder{}); got != (TerminalOptions{Color: tt.want}) {
+			t.Errorf("NO_COLOR=%q FORCE_COLOR=%q: got %+v", tt.noColor, tt.force, got)
+		}
+	}
+}
+
+type sharedBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *sharedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *sharedBuffer) lastFrame() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	frames := strings.Split(b.text.String(), eraseLine)
+	return frames[len(frames)-1]
+}
+
+func TestProgressCountsDownOnATerminal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out sharedBuffer
+		progress := startProgress(&out, false, func() int { return 80 })
+		expect := func(after time.Duration, want string) {
+			t.Helper()
+			time.Sleep(after)
+			if got := out.lastFrame(); !strings.HasSuffix(got, want) || ansi.StringWidth(got) >= 80 {
+				t.Errorf("the line is %q, want it to fit and end in %q", got, want)
+			}
+		}
+		expect(150*time.Millisecond, " Probing the server")
+		progress.Update(reports.Progress{
+			Done: 3, Total: 4, Finished: &reports.Result{Status: reports.Warn}, Waiting: "the TTL", Until: time.Now().Add(3 * time.Second),
+		})
+		expect(100*time.Millisecond, "━━━━━━━━━━━━──── 3/4 checks, 1 finding, waiting for the TTL: 3s left")
+		expect(2*time.Second, "the TTL: 1s left")
+		progress.Update(reports.Progress{Waiting: strings.Repeat("long ", 40)})
+		expect(100*time.Millisecond, "…")
+		progress.Stop()
+		progress.Stop()
+		if got := out.lastFrame(); got != "" {
+			t.Errorf("%q was left on the screen", got)
+		}
+	})
+}
+
+func TestProgressWritesFewPlainLinesToALog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		progress := StartProgress(&out)
+		progress.Update(reports.Progress{Done: 1, Total: 4})
+		time.Sleep(2050 * time.Millisecond)
+		progress.Update(reports.Progress{Done: 3, Total: 4, Waiting: "the TTL", Until: time.Now().Add(15 * time.Second)})
+		time.Sleep(15 * time.Second)
+		progress.Stop()
+		if want := "3/4 checks, waiting for the TTL: 15s left\n3/4 checks, waiting for the TTL: 5s left\n"; out.String() != want {
+			t.Errorf("got %q, want %q", out.String(), want)
+		}
+	})
+}
