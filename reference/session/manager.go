@@ -23,7 +23,7 @@ type Config struct {
 	NewID func() string
 	// OnEnd is called once per session, on the replica that removed it.
 	OnEnd func(Ended)
-	// OnChange gets the Change signals, which are for no session. It must not block.
+	// OnChange gets the Change and Resync signals, which are for no session. It must not block.
 	OnChange func(Signal)
 	Logger   *slog.Logger
 }
@@ -193,13 +193,12 @@ func (m *Manager) append(ctx context.Context, id, stream string, e Entry) (uint6
 
 // receive hands a signal from the bus to the leases that it concerns.
 func (m *Manager) receive(s Signal) {
+	if m.onChange != nil && (s.Kind == Change || s.Kind == Resync) {
+		m.onChange(s)
+	}
 	switch s.Kind {
 	case End:
 		m.cancelLeases(s.Session)
-	case Change:
-		if m.onChange != nil {
-			m.onChange(s)
-		}
 	case Resync:
 		for _, l := range m.leases() {
 			l.receive(s)

@@ -39,6 +39,9 @@ func (l *Lease) Follow(stream string, after uint64, orphaned func(pending []byte
 	return r, nil
 }
 
+// Stream is the name of the stream.
+func (r *Reader) Stream() string { return r.stream }
+
 // Cursor is the number of the last event that Next returned, or of the one before the first.
 func (r *Reader) Cursor() uint64 { return r.cursor }
 

@@ -1,0 +1,105 @@
+// Package demotools is what `mcp-conform serve` offers: one tool for each kind of
+// traffic that the suite checks, a resource, a template and a prompt.
+package demotools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcp-conform/mcp-conform/reference"
+)
+
+// Register adds echo, slow, push and ask, and the rest, to a server.
+func Register(s *reference.Server) {
+	reference.AddTool(s, reference.Tool{Name: "echo", Description: "Returns the text that it is given."}, echo)
+	reference.AddTool(s, reference.Tool{Name: "slow", Description: "Waits, and reports its progress.", Refine: refineSlow}, slow)
+	reference.AddTool(s, reference.Tool{Name: "push", Description: "Tells the caller that the list of tools has changed."}, push)
+	reference.AddTool(s, reference.Tool{Name: "ask", Description: "Asks the client something, and returns the answer."}, ask)
+
+	s.AddResource(reference.Resource{URI: "demo://about", Name: "about", Description: "What this server is.", MIMEType: "text/plain"}, about)
+	s.AddTemplate(reference.Template{URITemplate: "demo://greetings/{name}", Name: "greeting", Description: "Greets by name.", MIMEType: "text/plain"}, greeting)
+	s.AddPrompt(reference.Prompt{
+		Name:        "greet",
+		Description: "Has the model greet someone.",
+		Arguments:   []reference.PromptArgument{{Name: "name", Description: "Whom to greet."}},
+	}, greet)
+}
+
+type echoInput struct {
+	Text string `json:"text" jsonschema:"what to say back"`
+}
+
+func echo(_ context.Context, _ *reference.Call, in echoInput) (string, error) { return in.Text, nil }
+
+type slowInput struct {
+	MS int `json:"ms" jsonschema:"how long to take, in milliseconds"`
+}
+
+func refineSlow(input *jsonschema.Schema) {
+	ms := input.Properties["ms"]
+	ms.Minimum, ms.Maximum = new(0.0), new(float64(time.Hour.Milliseconds()))
+	ms.Extra = map[string]any{"x-mcp-header": "Ms"}
+}
+
+// slow reports at the start of each of its steps: ten, or one a second if that is more.
+func slow(ctx context.Context, call *reference.Call, in slowInput) (string, error) {
+	total, started := time.Duration(in.MS)*time.Millisecond, time.Now()
+	steps := max(10, total/time.Second)
+	call.Log(reference.LogInfo, fmt.Sprintf("waiting %d ms", in.MS))
+	for step := range steps {
+		call.Progress(float64(step+1), float64(steps), "")
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-time.After(time.Until(started.Add(total * (step + 1) / steps))):
+		}
+	}
+	return fmt.Sprintf("waited %d ms", in.MS), nil
+}
+
+func push(ctx context.Context, call *reference.Call, _ struct{}) (string, error) {
+	return "pushed", call.Notify(ctx, reference.ToolsChanged())
+}
+
+// ask uses the first kind of question that the client offers. With none, Elicit
+// fails in the way that the revision prescribes.
+func ask(ctx context.Context, call *reference.Call, _ struct{}) (string, error) {
+	switch {
+	case call.Can(reference.Elicitation):
+	case call.Can(reference.Roots):
+		roots, err := call.Roots(ctx, "roots")
+		return fmt.Sprintf("the client's roots are %v", roots), err
+	case call.Can(reference.Sampling):
+		sample, err := call.Sample(ctx, "sample", reference.SampleRequest{
+			Messages:  []reference.Message{reference.FromUser(reference.Text("Say a word."))},
+			MaxTokens: 16,
+		})
+		return "the model said " + sample.Text(), err
+	}
+	answer, err := call.Elicit(ctx, "form", reference.Form{
+		Message: "Say a word.",
+		Schema: &jsonschema.Schema{
+			Type:       "object",
+			Properties: map[string]*jsonschema.Schema{"answer": {Type: "string"}},
+			Required:   []string{"answer"},
+		},
+	})
+	return fmt.Sprintf("the user chose to %s %s", answer.Action, answer.Content), err
+}
+
+func about(context.Context, *reference.Call) (reference.Contents, error) {
+	return reference.Contents{Text: "The reference server of mcp-conform."}, nil
+}
+
+func greeting(_ context.Context, _ *reference.Call, variables map[string]string) (reference.Contents, error) {
+	return reference.Contents{Text: "Hello, " + variables["name"] + "."}, nil
+}
+
+func greet(_ context.Context, _ *reference.Call, arguments map[string]string) ([]reference.Message, error) {
+	text := "Greet " + cmp.Or(arguments["name"], "the world") + " in one sentence."
+	return []reference.Message{reference.FromUser(reference.Text(text))}, nil
+}

@@ -1,0 +1,93 @@
+package reference
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
+	"github.com/mcp-conform/mcp-conform/reference/session"
+)
+
+// serveGet serves a session's general stream, or with Last-Event-ID the rest of
+// any of its streams. A newer GET on the same stream takes over from this one.
+func (s *Server) serveGet(w http.ResponseWriter, r *http.Request, user User) *refusal {
+	id, f := s.sessionID(r)
+	if f != nil {
+		return f
+	}
+	lease, err := s.sessions.Hold(r.Context(), id, user.ID, session.Quota{Kind: "stream", Max: s.opts.Limits.StreamsPerSession})
+	if err != nil {
+		return s.sessionRefusal(err)
+	}
+	defer lease.Release()
+	if _, sse := accepted(r); !sse {
+		return refuse(http.StatusNotAcceptable, "Accept must list text/event-stream")
+	}
+	resumeFrom := r.Header.Get(headerResume)
+	reader, err := s.follow(lease, resumeFrom)
+	if err != nil {
+		return s.sessionRefusal(err)
+	}
+
+	stream := s.openEventStream(w)
+	defer stream.close()
+	if lease.Record.Revision == revPolling {
+		if resumeFrom == "" {
+			// Two GETs may start at one place, but no two events share an ID (resume.event-ids-unique).
+			resumeFrom = eventID(session.General, reader.Cursor()) + "." + lease.Name()
+		}
+		stream.event(resumeFrom, nil)
+	}
+	s.relay(reader, stream)
+	if errors.Is(context.Cause(lease.Context()), session.ErrClosed) {
+		stream.retry() // another replica may carry on
+	}
+	return nil
+}
+
+// follow claims the stream that lastEventID names, or the general one.
+func (s *Server) follow(lease *session.Lease, lastEventID string) (*session.Reader, error) {
+	if lastEventID == "" {
+		if err := s.subscribeToLists(lease); err != nil {
+			return nil, err
+		}
+		return lease.Follow(session.General, session.Unread, nil)
+	}
+	name, after, ok := parseEventID(lastEventID)
+	if !ok {
+		return nil, session.ErrNoEvent
+	}
+	return lease.Follow(name, after, orphaned) // resume.own-stream-only
+}
+
+// relay runs on the handler's own goroutine, so an open stream costs no other.
+func (s *Server) relay(reader *session.Reader, stream *eventStream) {
+	for stream.flush(); !stream.broken; stream.flush() {
+		events, err := reader.Next(s.opts.KeepAlive)
+		if err != nil {
+			return
+		}
+		if len(events) == 0 {
+			stream.keepAlive() // sse.keep-alive
+		}
+		for _, e := range events {
+			if len(e.Data) > 0 {
+				stream.event(eventID(reader.Stream(), e.Seq), e.Data)
+			}
+		}
+	}
+}
+
+// orphaned fails the requests that a replica took with it when it died.
+func orphaned(pending []byte) [][]byte {
+	var ids []jsonrpc.ID
+	if jsonrpc.Unmarshal(pending, &ids) != nil || len(ids) == 0 {
+		return [][]byte{nil} // nothing is known to be owed, but the stream must end
+	}
+	var messages [][]byte
+	for _, id := range ids {
+		messages = append(messages, jsonrpc.Failure(id, errOrphaned))
+	}
+	return messages
+}

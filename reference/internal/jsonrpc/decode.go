@@ -1,0 +1,128 @@
+// Package jsonrpc reads and writes JSON-RPC 2.0 messages as MCP uses them.
+package jsonrpc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// ID is a request's id as it was written: a JSON string or number.
+type ID = jsontext.Value
+
+// Message is a request, a notification or a response.
+type Message struct {
+	Version string         `json:"jsonrpc"`
+	ID      ID             `json:"id"`
+	Method  string         `json:"method"`
+	Params  jsontext.Value `json:"params"`
+	Result  jsontext.Value `json:"result"`
+	Error   *Error         `json:"error"`
+}
+
+// IsRequest reports whether m is owed a response.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
+
+// Decode reads one message or a batch, nested no deeper than maxDepth.
+func Decode(data []byte, maxDepth int) (messages []Message, batch bool, failure *Error) {
+	if !utf8.Valid(data) {
+		return nil, false, Errorf(ParseError, "the message is not UTF-8")
+	}
+	if tooDeep(data, maxDepth) {
+		return nil, false, Errorf(InvalidRequest, "JSON is nested deeper than %d levels", maxDepth)
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var err error
+	if batch = jsontext.Value(data).Kind() == '['; batch {
+		err = Unmarshal(data, &messages)
+	} else {
+		messages = make([]Message, 1)
+		err = Unmarshal(data, &messages[0])
+	}
+	switch {
+	case err != nil && !jsontext.Value(data).IsValid(loneSurrogates):
+		return nil, batch, Errorf(ParseError, "the message is not valid JSON: %s", Describe(err))
+	case err != nil:
+		return nil, batch, Errorf(InvalidRequest, "not a JSON-RPC message: %s", Describe(err))
+	case len(messages) == 0:
+		return nil, batch, Errorf(InvalidRequest, "the batch is empty")
+	}
+	for i := range messages {
+		if flaw := messages[i].flaw(); flaw != "" {
+			return nil, batch, Errorf(InvalidRequest, "not a JSON-RPC message: %s", flaw)
+		}
+	}
+	return messages, batch, nil
+}
+
+func (m *Message) flaw() string {
+	switch {
+	case m.Version != "2.0":
+		return `jsonrpc must be "2.0"`
+	case m.Method == "" && (m.Result == nil) == (m.Error == nil):
+		return "it needs a method, a result or an error"
+	case m.Method == "" && m.Error != nil:
+		return "" // an error about a message that could not be read has no id
+	case (m.ID != nil || m.Method == "") && !IsID(m.ID):
+		return "id must be a string or a number"
+	}
+	return ""
+}
+
+// IsID reports whether v has the type of an id or a progress token.
+func IsID(v jsontext.Value) bool { return v.Kind() == '"' || v.Kind() == '0' }
+
+// Key returns a text that is equal for equal ids, however their strings were escaped.
+func Key(id ID) string {
+	if id.Kind() == '"' {
+		text, _ := jsontext.AppendUnquote([]byte{'"'}, id)
+		return string(text)
+	}
+	return string(id)
+}
+
+// loneSurrogates reads half of an escaped pair as U+FFFD. JavaScript writes them
+// when it cuts a string short, and that is no reason to refuse a whole message.
+var loneSurrogates = jsontext.AllowInvalidUTF8(true)
+
+// Unmarshal matches names exactly and refuses duplicates, so that no gateway in
+// front of the server can read a message one way while the server reads it another.
+func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, loneSurrogates) }
+
+// Describe words an error of Unmarshal for a client, which knows no Go types.
+func Describe(err error) string {
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		if semantic.JSONPointer == "" {
+			return "want an object"
+		}
+		return fmt.Sprintf("wrong type of value at %s", semantic.JSONPointer)
+	}
+	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("%v at byte %d", syntactic.Err, syntactic.ByteOffset)
+	}
+	return err.Error()
+}
+
+func tooDeep(data []byte, limit int) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}

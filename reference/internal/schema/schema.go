@@ -1,0 +1,122 @@
+// Package schema validates a tool's arguments against its JSON Schema and decodes them.
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"github.com/google/jsonschema-go/jsonschema"
+	validation "github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// appTypes reads and writes the application's types as their derived schemas
+// describe them: like encoding/json, but with names matched exactly, as the
+// validator matches them, and with nil maps and slices written as empty ones.
+var appTypes = json.JoinOptions(
+	jsonv1.OmitEmptyWithLegacySemantics(true),
+	jsonv1.FormatDurationAsNano(true),
+	jsonv1.FormatByteArrayAsArray(true),
+	jsontext.AllowInvalidUTF8(true),
+	json.Deterministic(true),
+)
+
+// Marshal encodes a value of one of the application's types.
+func Marshal(v any) ([]byte, error) { return json.Marshal(v, appTypes) }
+
+// Validator checks values against one schema, formats included.
+type Validator struct {
+	compiled *validation.Schema
+	defaults []byte // an object of the top-level properties' defaults, or nil
+}
+
+// Compile checks a schema, in draft 2020-12 unless it names another. It follows
+// no reference to a file or to the network.
+func Compile(s *jsonschema.Schema) (*Validator, error) {
+	text, err := s.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	document, err := validation.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	const location = "mcp:///schema"
+	compiler := validation.NewCompiler()
+	compiler.DefaultDraft(validation.Draft2020)
+	compiler.AssertFormat()
+	compiler.UseLoader(validation.SchemeURLLoader{})
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	v := new(Validator)
+	if v.compiled, err = compiler.Compile(location); err != nil {
+		return nil, err
+	}
+	defaults := map[string]jsontext.Value{}
+	for name, property := range s.Properties {
+		if property.Default != nil {
+			defaults[name] = jsontext.Value(property.Default)
+		}
+	}
+	if len(defaults) > 0 {
+		v.defaults, err = Marshal(defaults)
+	}
+	return v, err
+}
+
+// Decode validates data and decodes it into target, over the schema's defaults.
+// Its error names the fields at fault.
+func (v *Validator) Decode(data []byte, target any) error {
+	var value any
+	if err := json.Unmarshal(data, &value, appTypes); err != nil {
+		return describe(err)
+	}
+	if err := v.compiled.Validate(value); err != nil {
+		return describe(err)
+	}
+	if v.defaults != nil {
+		if err := json.Unmarshal(v.defaults, target, appTypes); err != nil {
+			return describe(err)
+		}
+	}
+	if json.Unmarshal(data, target, appTypes) == nil {
+		return nil
+	}
+	// 3.0 is an integer to JSON Schema, and to Go only once it is written as 3.
+	data, err := Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(data, target, appTypes)
+	}
+	return describe(err)
+}
+
+// maxCauses keeps a huge array of bad items from making a huge message.
+const maxCauses = 8
+
+func describe(err error) error {
+	if invalid, ok := errors.AsType[*validation.ValidationError](err); ok {
+		causes := leaves(invalid, nil)
+		slices.Sort(causes)
+		return errors.New(strings.Join(causes, "; "))
+	}
+	if unfit, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("at '%s': value is out of range or in the wrong form", unfit.JSONPointer)
+	}
+	return err
+}
+
+func leaves(e *validation.ValidationError, found []string) []string {
+	if len(e.Causes) == 0 && len(found) < maxCauses {
+		return append(found, strings.TrimPrefix(e.Error(), "at '': "))
+	}
+	for _, cause := range e.Causes {
+		found = leaves(cause, found)
+	}
+	return found
+}

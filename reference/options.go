@@ -1,0 +1,134 @@
+package reference
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/reference/session"
+)
+
+// Options configures a Server. The zero value serves both eras to loopback
+// clients, with sessions in memory under [session.DefaultPolicy].
+type Options struct {
+	// Name and Version identify the server to clients.
+	Name, Version string
+	// Instructions tell a model how to use the server.
+	Instructions string
+
+	Eras Eras
+	// Stateless serves the handshake era over HTTP without sessions. There is then
+	// no GET stream, resumption or cancellation, and a tool cannot ask the client.
+	Stateless bool
+
+	// Policy sets the TTL and the caps of the server's own store.
+	// A store given in Backend has its own policy.
+	Policy *session.Policy
+	// Backend replaces the server's own memory. Servers that share one are replicas.
+	Backend session.Backend
+	// NewSessionID defaults to [session.HexID].
+	NewSessionID func() string
+
+	Reply ReplyMode
+	// PollAfter, if set, closes the connection of a call that has run this long
+	// and has the client resume it by GET. Only revision 2025-11-25 allows that.
+	PollAfter time.Duration
+	// KeepAlive is the longest that a stream stays silent. Default 15 s.
+	KeepAlive time.Duration
+	// PageSize is the number of entries on a page of a list. Default 100.
+	PageSize int
+	// CacheTTL is how long clients of the modern era may cache lists and resources.
+	CacheTTL time.Duration
+
+	// AllowedOrigins, such as "https://app.example.com", may call the server from
+	// a browser, as loopback origins always may. "*" allows any.
+	AllowedOrigins []string
+	// AllowedHosts are the names, with or without a port, by which the server may
+	// be called, beside loopback ones. "*" allows any.
+	AllowedHosts []string
+	// Auth, if set, demands a bearer token of every HTTP request.
+	Auth *Auth
+
+	Limits Limits
+	// Logger defaults to slog.Default(). It is never given a token or a whole session ID.
+	Logger *slog.Logger
+}
+
+// Eras selects the revisions that a server speaks.
+type Eras int
+
+// The choices of Eras.
+const (
+	BothEras      Eras = iota
+	HandshakeOnly      // 2025-03-26, 2025-06-18 and 2025-11-25
+	ModernOnly         // 2026-07-28
+)
+
+// ReplyMode selects how a POST is answered when the client accepts both forms.
+type ReplyMode int
+
+// The choices of ReplyMode.
+const (
+	// ReplyAuto is JSON, unless the call sends something first or takes over a second.
+	ReplyAuto ReplyMode = iota
+	// ReplyJSON drops progress and log messages. It streams only what has no other
+	// way to go: a call that asks the client something, and subscriptions/listen.
+	ReplyJSON
+	// ReplySSE streams every result but that of initialize.
+	ReplySSE
+)
+
+// Limits bounds what one client can cost. A zero field takes its default.
+type Limits struct {
+	BodyBytes         int           // of a POST or a stdio line: 4 MiB, then 413
+	JSONDepth         int           // 64, then 400
+	CallsPerSession   int           // at once on one replica, and in one batch: 128, then 429
+	StreamsPerSession int           // GET streams at once on one replica: 32, then 429
+	HeaderTime        time.Duration // to send the headers, under [Server.Serve]: 10 s
+	BodyTime          time.Duration // to send the body: 30 s, then 408
+	WriteTime         time.Duration // to take one message: 10 s, then the connection is cut
+	AnswerTime        time.Duration // to answer a tool's question: 10 min
+	ShutdownTime      time.Duration // for calls to finish, under [Server.Serve]: 10 s
+}
+
+func (o Options) withDefaults() Options {
+	o.Name = cmp.Or(o.Name, "mcp-conform-reference")
+	o.Version = cmp.Or(o.Version, "0.0.0")
+	o.Policy = cmp.Or(o.Policy, new(session.DefaultPolicy()))
+	o.KeepAlive = cmp.Or(o.KeepAlive, 15*time.Second)
+	o.PageSize = cmp.Or(o.PageSize, 100)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.Limits = Limits{
+		BodyBytes:         cmp.Or(o.Limits.BodyBytes, 4<<20),
+		JSONDepth:         cmp.Or(o.Limits.JSONDepth, 64),
+		CallsPerSession:   cmp.Or(o.Limits.CallsPerSession, 128),
+		StreamsPerSession: cmp.Or(o.Limits.StreamsPerSession, 32),
+		HeaderTime:        cmp.Or(o.Limits.HeaderTime, 10*time.Second),
+		BodyTime:          cmp.Or(o.Limits.BodyTime, 30*time.Second),
+		WriteTime:         cmp.Or(o.Limits.WriteTime, 10*time.Second),
+		AnswerTime:        cmp.Or(o.Limits.AnswerTime, 10*time.Minute),
+		ShutdownTime:      cmp.Or(o.Limits.ShutdownTime, 10*time.Second),
+	}
+	return o
+}
+
+func (o Options) check() error {
+	p, l := cmp.Or(o.Policy, &session.Policy{}), o.Limits
+	switch {
+	case o.Policy != nil && o.Backend.Store != nil:
+		return errors.New("both Policy and Backend.Store are set: give the policy to the store")
+	case len(o.Backend.Secret) > 0 && len(o.Backend.Secret) < 16:
+		return errors.New("the secret must have at least 16 bytes")
+	case p.TTL < 0:
+		return fmt.Errorf("the TTL is negative (%s): 0 means that sessions never expire", p.TTL)
+	case min(p.MaxSessions, p.MaxPerOwner) < 0:
+		return errors.New("a session cap is negative: 0 means no cap")
+	case min(o.PageSize, l.BodyBytes, l.JSONDepth, l.CallsPerSession, l.StreamsPerSession) < 0:
+		return errors.New("a limit is negative: 0 means its default")
+	case min(o.PollAfter, o.KeepAlive, o.CacheTTL, o.Backend.RenewEvery, l.HeaderTime, l.BodyTime, l.WriteTime, l.AnswerTime, l.ShutdownTime) < 0:
+		return errors.New("a duration is negative: 0 means its default")
+	}
+	return errors.Join(o.Auth.check(), checkOrigins(o.AllowedOrigins), checkHosts(o.AllowedHosts))
+}

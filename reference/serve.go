@@ -1,0 +1,79 @@
+package reference
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Endpoint is the path at which [Server.Serve] serves MCP.
+const Endpoint = "/mcp"
+
+// ListenAndServe calls [Server.Serve] on a TCP address.
+func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
+	l, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx, l)
+}
+
+// Serve serves MCP at /mcp, behind any middleware (the first is outermost), and
+// [Server.Health] at /healthz. When ctx ends it shuts the Server down, giving calls
+// Limits.ShutdownTime to finish, and returns nil.
+func (s *Server) Serve(ctx context.Context, l net.Listener, middleware ...func(http.Handler) http.Handler) error {
+	var mcp http.Handler = s
+	for i := len(middleware) - 1; i >= 0; i-- {
+		mcp = middleware[i](mcp)
+	}
+	mux := http.NewServeMux()
+	mux.Handle(Endpoint, mcp)
+	mux.HandleFunc("GET /healthz", s.Health)
+	if s.opts.Auth != nil {
+		mux.Handle(metadataPath, mcp)
+		mux.Handle(metadataPath+Endpoint, mcp)
+	}
+	web := &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: s.opts.Limits.HeaderTime,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(l) }()
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	// The listener stays open meanwhile: a running call may need the client's answer.
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.opts.Limits.ShutdownTime)
+	defer cancel()
+	if s.Shutdown(drain) != nil {
+		s.opts.Logger.Warn("calls were cut short at shutdown", "limit", s.opts.Limits.ShutdownTime)
+	}
+	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
+	defer cancel()
+	if web.Shutdown(flush) != nil {
+		_ = web.Close()
+	}
+	return err
+}
+
+// Health answers 200 while the server can take new sessions' requests, and 503
+// while it shuts down or its store does not answer. Being full is not unhealthy.
+func (s *Server) Health(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	if s.draining.Load() {
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	} else if _, err := s.sessions.Count(r.Context()); err != nil {
+		http.Error(w, "session store unavailable", http.StatusServiceUnavailable)
+	} else {
+		_, _ = io.WriteString(w, "ok\n")
+	}
+}

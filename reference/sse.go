@@ -1,0 +1,90 @@
+package reference
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// retryField has a client wait half a second before it resumes a stream.
+const retryField = "retry: 500\n\n"
+
+// eventStream is one SSE response. After a write fails it drops all that follows.
+type eventStream struct {
+	w         http.ResponseWriter
+	writeTime time.Duration
+	hooks     []Hooks
+	broken    bool
+}
+
+func (s *Server) openEventStream(w http.ResponseWriter) *eventStream {
+	h := w.Header()
+	h.Set("Content-Type", "text/event-stream")
+	h.Set("Cache-Control", "no-cache, no-transform")
+	h.Set("X-Accel-Buffering", "no") // modern.stream-no-buffering
+	w.WriteHeader(http.StatusOK)
+	return &eventStream{w: w, writeTime: s.opts.Limits.WriteTime, hooks: s.streamOpened()}
+}
+
+// event queues an event. Either part may be empty; a message never holds a newline.
+func (e *eventStream) event(id string, message []byte) {
+	frame := make([]byte, 0, len(id)+len(message)+32)
+	if id != "" {
+		frame = append(append(append(frame, "id: "...), id...), '\n')
+	}
+	if len(message) > 0 {
+		frame = append(frame, "event: message\n"...)
+	}
+	e.write(append(append(append(frame, "data: "...), message...), "\n\n"...))
+}
+
+func (e *eventStream) keepAlive() { e.write([]byte(": keep-alive\n\n")) }
+
+// retry comes before the server closes a stream that has more to say (sse.retry-before-close).
+func (e *eventStream) retry() { e.write([]byte(retryField)) }
+
+// write cuts off a client that has stopped reading, so that it holds up nobody.
+func (e *eventStream) write(frame []byte) {
+	if !e.broken {
+		setWriteDeadline(e.w, time.Now().Add(e.writeTime))
+		_, err := e.w.Write(frame)
+		e.broken = err != nil
+	}
+}
+
+func (e *eventStream) flush() {
+	if !e.broken {
+		setWriteDeadline(e.w, time.Now().Add(e.writeTime))
+		err := http.NewResponseController(e.w).Flush()
+		e.broken = err != nil && !errors.Is(err, http.ErrNotSupported)
+		setWriteDeadline(e.w, time.Time{}) // over HTTP/2 it would end a quiet stream
+	}
+}
+
+// close leaves the last flush to net/http, so that a client sees its response
+// only after the handler has let go of the session.
+func (e *eventStream) close() {
+	if !e.broken {
+		setWriteDeadline(e.w, time.Now().Add(e.writeTime))
+	}
+	e.broken = true
+	streamClosed(e.hooks)
+}
+
+func setWriteDeadline(w http.ResponseWriter, t time.Time) {
+	// A ResponseWriter with no deadlines leaves them to its http.Server.
+	_ = http.NewResponseController(w).SetWriteDeadline(t)
+}
+
+// eventID names a place in a stream, and means nothing outside its session (resume.no-cross-session).
+func eventID(stream string, seq uint64) string { return stream + "." + strconv.FormatUint(seq, 10) }
+
+// parseEventID reads "STREAM.SEQ", which may be followed by a dot and anything.
+func parseEventID(id string) (stream string, seq uint64, ok bool) {
+	stream, rest, _ := strings.Cut(id, ".")
+	digits, _, _ := strings.Cut(rest, ".")
+	seq, err := strconv.ParseUint(digits, 10, 63)
+	return stream, seq, err == nil && stream != ""
+}
