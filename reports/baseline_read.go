@@ -90,7 +90,8 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s", text.Line(strings.TrimPrefix(err.Error(), "yaml: ")))
+			return nil, fmt.Errorf("not valid YAML: %s (indent with plain spaces, and quote a reason that holds a colon)",
+				text.Line(strings.TrimPrefix(err.Error(), "yaml: ")))
 		case isNull(document.Content[0]):
 		case found != nil:
 			return nil, errorAt(&document, "a second YAML document starts here; a baseline is one document")

@@ -5,6 +5,7 @@ package render
 import (
 	"context"
 	"flag"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -54,7 +55,7 @@ func open(browser context.Context, t *testing.T, page string, how viewing) tab {
 			t.Errorf("the page asked for %s", r.URL)
 		}
 		w.Header().Set("Content-Type", "text/html")
-		w.Write([]byte(page))
+		fmt.Fprint(w, page)
 	}))
 	t.Cleanup(server.Close)
 	ctx, cancel := chromedp.NewContext(browser)

@@ -78,12 +78,8 @@ func TestEveryFormatMarksKnownFindings(t *testing.T) {
 	report := sample.Of("a.a fail")
 	report.Checks[0].Known = true
 	for name, f := range formats {
-		// The page's style sheet names every kind.
-		_, shown, _ := strings.Cut(strings.ToLower("</style>"+draw(t, f, report)), "</style>")
-		if _, body, isPage := strings.Cut(shown, "</style>"); isPage {
-			shown = body
-		}
-		if !strings.Contains(shown, "known") {
+		// The style sheet names every kind.
+		if shown := strings.Replace(draw(t, f, report), pageStyle, "", 1); !strings.Contains(strings.ToLower(shown), "known") {
 			t.Errorf("%s does not say that the finding is known", name)
 		}
 	}

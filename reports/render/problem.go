@@ -59,7 +59,7 @@ func (p problem) Scope() string {
 func baselineNote(finding reports.Result) string {
 	switch {
 	case finding.Known:
-		return fmt.Sprintf("Known %s: %s", finding.Status, cmp.Or(finding.KnownReason, "no reason given"))
+		return fmt.Sprintf("Known (%s): %s", finding.Status, cmp.Or(finding.KnownReason, "no reason given"))
 	case finding.WorsenedFrom != "":
 		return fmt.Sprintf("Worsened: the baseline accepts %s, and this is %s.", finding.WorsenedFrom, finding.Status)
 	default:

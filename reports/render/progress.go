@@ -78,7 +78,7 @@ func (p *Progress) run() {
 		select {
 		case <-p.stop:
 			if p.width != nil && frame > 0 {
-				io.WriteString(p.out, eraseLine)
+				fmt.Fprint(p.out, eraseLine)
 			}
 			return
 		case <-ticker.C:
@@ -88,7 +88,7 @@ func (p *Progress) run() {
 		p.mu.Unlock()
 		switch {
 		case p.width != nil:
-			io.WriteString(p.out, eraseLine+p.liveLine(frame, state, findings))
+			fmt.Fprint(p.out, eraseLine+p.liveLine(frame, state, findings))
 		case time.Since(loggedAt) >= logEvery || state.Waiting != "" && state.Waiting != loggedWait:
 			fmt.Fprintln(p.out, progressText(state, findings))
 			loggedAt, loggedWait = time.Now(), state.Waiting

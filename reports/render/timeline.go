@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 
@@ -131,7 +132,7 @@ func isStream(e reports.Exchange) bool {
 			messages++
 		}
 	}
-	return messages > 1 || e.Response.Status == 200 && (e.Request.Method == "GET" || e.Ending == "open")
+	return messages > 1 || e.Response.Status == http.StatusOK && (e.Request.Method == http.MethodGet || e.Ending == "open")
 }
 
 // Spans reports whether the lane is in use at the moment with this position.

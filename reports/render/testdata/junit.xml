@@ -11,8 +11,8 @@
       <system-out>A request with no session ID answers 400 (SHOULD)&#xA;POST with no Mcp-Session-Id got 200, want 400&#xA;&#xA;&gt; POST http://127.0.0.1:8080/mcp&#xA;&gt; {&#34;jsonrpc&#34;:&#34;2.0&#34;,&#34;id&#34;:2,&#34;method&#34;:&#34;ping&#34;}&#xA;&lt; 200 OK, application/json&#xA;&lt; {&#34;jsonrpc&#34;:&#34;2.0&#34;,&#34;id&#34;:2,&#34;result&#34;:{}}&#xA;&#xA;Fix: Refuse every request but initialize when the header is absent.&#xA;Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports</system-out>
     </testcase>
     <testcase name="session.odd-ids-refused (2025-11-25)" classname="mcp-conform.session" time="0.007">
-      <skipped message="Known advice: The gateway drops long headers first."></skipped>
-      <system-out>Malformed session IDs are refused (PRACTICE)&#xA;a 9 KB ID got 500, want a 4xx&#xA;Known advice: The gateway drops long headers first.&#xA;&#xA;Fix: Check the ID before the lookup.&#xA;Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports</system-out>
+      <skipped message="Known (advice): The gateway drops long headers first."></skipped>
+      <system-out>Malformed session IDs are refused (PRACTICE)&#xA;a 9 KB ID got 500, want a 4xx&#xA;Known (advice): The gateway drops long headers first.&#xA;&#xA;Fix: Check the ID before the lookup.&#xA;Spec: https://modelcontextprotocol.io/specification/2025-11-25/basic/transports</system-out>
     </testcase>
   </testsuite>
   <testsuite name="delete" tests="5" failures="3" errors="0" skipped="1" time="0.035" timestamp="2026-12-25T10:00:00">
