@@ -136,7 +136,9 @@ func TestBrowser(t *testing.T) {
 		open(browser, t, report, viewing{dark: true}).expect(background, "rgb(15, 19, 24)")
 	})
 	t.Run("phone", func(t *testing.T) {
-		open(browser, t, report, viewing{phone: true}).expectNoSidewaysScroll()
+		page := open(browser, t, report, viewing{phone: true})
+		page.expectNoSidewaysScroll()
+		page.expect(`document.querySelector(".event.decisive").getBoundingClientRect().right < innerWidth`, "true")
 	})
 	t.Run("filter by keyboard without scripts", func(t *testing.T) {
 		page := open(browser, t, report, viewing{noScript: true})
