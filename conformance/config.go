@@ -1,0 +1,78 @@
+// Package conformance checks whether an MCP server handles sessions, streams and HTTP correctly.
+package conformance
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+// The defaults for the fields of a Config that are left zero.
+const (
+	DefaultTimeout       = 10 * time.Second
+	DefaultParallel      = 16
+	DefaultSessionBudget = 16
+)
+
+// Config says which server to check, and how far to go. Only URL is required.
+// Each field matches the flag of the same name, by which errors call it.
+type Config struct {
+	// URL is the server's MCP endpoint.
+	URL string
+	// Header is sent on every request.
+	Header http.Header
+	// Token is a bearer token, and OtherToken that of a second user.
+	Token, OtherToken string
+	// Origin is one that the server allows.
+	Origin string
+	// Revisions are dates, or "all". The default is the newest that the server speaks in each era.
+	Revisions []string
+
+	// Only and Skip hold IDs, groups or globs. Each must match some check.
+	Only, Skip []string
+	// LabelFilter is a Ginkgo label query over Check.Labels.
+	LabelFilter string
+	// Require names optional features whose absence is a failure: see Features.
+	Require []string
+
+	// TTL is the server's session TTL, and TTLGrace how late its sweep may be: by default the longer of the TTL and 2 s.
+	TTL, TTLGrace time.Duration
+	// FindTTL measures an unknown TTL, waiting at most about this long.
+	FindTTL time.Duration
+	// FillCap is the server's cap on sessions, and leave to fill it, which can lock out or evict real users.
+	FillCap int
+	// SessionBudget is the most sessions held at once, outside the cap checks.
+	SessionBudget int
+	// SlowTool takes a while and sends progress, PushTool triggers a notification,
+	// and AskTool asks the client something. No other tool is ever called.
+	SlowTool, PushTool, AskTool Tool
+	// Replica is the URL of a second instance of the same server.
+	Replica string
+	// Long turns on the checks that wait up to 40 seconds.
+	Long bool
+
+	// Timeout limits each request, Parallel the checks in flight, and Wait the time that the server gets to come up.
+	Timeout  time.Duration
+	Parallel int
+	Wait     time.Duration
+	TLS      *tls.Config
+	// Dial, if set, makes every connection, and proxy variables are ignored.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// Progress, if set, is told of each result and each long wait, one call at a time. The run waits for it.
+	Progress func(reports.Progress)
+}
+
+// Validate reports what Run would refuse, without touching the network.
+func (c Config) Validate() error {
+	_, err := c.settings()
+	if err == nil {
+		_, _, err = c.selection()
+	}
+	return err
+}
+

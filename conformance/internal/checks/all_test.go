@@ -1,0 +1,34 @@
+package checks
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+)
+
+func TestChecksAreComplete(t *testing.T) {
+	catalogue, known := slices.Concat(All(), requirements), map[string]bool{}
+	for _, check := range catalogue {
+		if known[check.ID] {
+			t.Errorf("%s is there twice", check.ID)
+		}
+		known[check.ID] = true
+		if slices.Contains([]string{check.Title, check.Method, check.Why, check.Legal, check.Fix}, "") || check.Run == nil {
+			t.Errorf("%s lacks a text or its Run", check.ID)
+		}
+		if len(check.Revisions) == 0 || !slices.IsSorted(check.Revisions) {
+			t.Errorf("%s has the revisions %q", check.ID, check.Revisions)
+		}
+		if check.Level != engine.Practice && check.Spec == "" && check.Group() != "require" {
+			t.Errorf("%s is a %s with no source", check.ID, check.Level)
+		}
+	}
+	for _, check := range catalogue {
+		for _, id := range check.After {
+			if !known[id] {
+				t.Errorf("%s comes after %s, which does not exist", check.ID, id)
+			}
+		}
+	}
+}

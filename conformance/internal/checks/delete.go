@@ -1,0 +1,141 @@
+package checks
+
+import (
+	"net/http"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const fixDeadID = "Answer 404 when the request has a session ID that is not in your session map, whatever its method. Keep 400 for a request with no ID: only 404 makes a client start over."
+
+var deleteChecks = []*Check{
+	{
+		ID: "delete.accepted-or-405", Level: Should, Revisions: Handshake, Needs: NeedsSession,
+		Title:  "DELETE ends a session, or is refused with 405",
+		Spec:   specSessions,
+		Method: "Sends DELETE with a live session's ID and wants 2xx or 405. After a 405 the session must still answer.",
+		Why:    "Clients send DELETE when they are done, and treat any other status as an error on closing.",
+		Legal:  "200, 202 and 204 pass, with any body. After 405, the checks that need a deleted session are skipped.",
+		Fix:    "Route DELETE on the MCP endpoint to the code that ends a session, or answer 405 and leave the session alone.",
+		Run: func(t *T) {
+			s := t.Client().Open()
+			end := s.Delete()
+			if end.Status() == http.StatusNotFound && !s.Ping().Served() {
+				t.Inconclusivef("the session had ended before the DELETE")
+			}
+			t.Expect(end).To(BeAccepted.Or(HaveStatus(405)), "DELETE with a live session's ID")
+			if end.Status() == http.StatusMethodNotAllowed {
+				t.Expect(s.Ping()).To(BeServed, "after DELETE was refused with 405, a request in the session")
+				t.Notef("DELETE gets 405, so sessions last until the server ends them")
+			}
+		},
+	},
+	{
+		ID: "delete.then-post-404", Level: Must, Revisions: Handshake, Needs: NeedsSession,
+		Title: "A POST to a deleted session gets 404",
+		Spec:  specSessions, Cause: causeDeadID,
+		Method: "Deletes a session, then POSTs a request and a notification with its ID. Both must get 404.",
+		Why:    "404 is the only signal on which a client opens a new session. On any other it stays stuck, or goes on in a session that its user ended.",
+		Legal:  "The teardown may take a moment, and the 404 may have any body. A 202 to the notification alone is only a warning.",
+		Fix:    fixDeadID,
+		Run: func(t *T) {
+			s := t.Open()
+			t.Delete(s)
+			t.Eventually(func() *wire.Exchange { return s.Ping() }).Should(HaveStatus(404), "POST with a deleted session's ID")
+			notice := s.Initialized()
+			if notice.OK() {
+				t.Cite(notice).Warnf("a notification with a deleted session's ID got %v, want 404", notice)
+				return
+			}
+			t.Expect(notice).To(HaveStatus(404), "a notification with a deleted session's ID")
+		},
+	},
+	{
+		ID: "delete.then-get-404", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream,
+		Title: "A GET to a deleted session gets 404",
+		Spec:  specSessions, Cause: causeDeadID,
+		Method: "Deletes a session, then asks for its GET stream. The status must be 404.",
+		Why:    "A client that reconnects its stream would otherwise listen for ever to a session that is gone.",
+		Legal:  "The teardown may take a moment. A server with no GET stream is skipped.",
+		Fix:    fixDeadID,
+		Run: func(t *T) {
+			s := t.Open()
+			t.Delete(s)
+			t.Eventually(func() *wire.Exchange { return s.Get() }).Should(HaveStatus(404), "GET with a deleted session's ID")
+		},
+	},
+	{
+		ID: "delete.twice-404", Level: Should, Revisions: Handshake, Needs: NeedsSession,
+		Title: "A second DELETE gets 404",
+		Spec:  specSessions, Cause: causeDeadID,
+		Method: "Deletes a session twice. The second DELETE should get 404.",
+		Why:    "The 404 rule covers every request with an ended session's ID. A repeated 2xx misleads no client, so this is only a SHOULD.",
+		Legal:  "The teardown may take a moment.",
+		Fix:    fixDeadID,
+		Run: func(t *T) {
+			s := t.Open()
+			t.Delete(s)
+			t.Eventually(func() *wire.Exchange { return s.Delete() }).Should(HaveStatus(404), "a second DELETE")
+		},
+	},
+	{
+		ID: "delete.closes-streams", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream,
+		Title:  "DELETE closes the session's GET stream",
+		Method: "Holds a GET stream open and deletes its session. The stream should end within a few seconds.",
+		Why:    "A stream that outlives its session ties up a socket on both sides, and hides the end from a client that only listens.",
+		Legal:  "A clean end and a reset both count, and last events may come first.",
+		Fix:    "Keep a session's open streams with its state, and close them wherever the session ends.",
+		Run: func(t *T) {
+			s := t.Open()
+			stream := s.Listen()
+			s.Ping() // gives a server that closes its streams unasked the time to do so
+			if stream.Ended() {
+				t.Skipf("the server closes the GET stream by itself")
+			}
+			t.Delete(s)
+			if !stream.AwaitEnd(t.Patience()) {
+				t.Cite(stream).Flagf("the GET stream was still open %v after its session's DELETE, want it closed", about(t.Patience()))
+			}
+		},
+	},
+	{
+		ID: "delete.ends-pending-requests", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool,
+		Title:  "DELETE leaves no request hanging",
+		Method: "Deletes a session while the slow tool runs in it. The DELETE and the call should both come to an end.",
+		Why:    "A caller whose request is never answered or closed waits until its own timeout, and the socket leaks.",
+		Legal:  "The call may end with a result, an error, 404 or a bare close, and the server may let the tool finish first.",
+		Fix:    "When a session ends, cancel its running calls and end the HTTP response of each.",
+		Run: func(t *T) {
+			s := t.Open()
+			call := startSlowCall(t, s)
+			if end := s.Delete(); end.Err() != nil {
+				t.Cite(end).Flagf("DELETE during a call got %v, want an answer", end)
+			} else if !end.OK() {
+				t.Skipf("DELETE during a call gets %v", end)
+			}
+			if limit := t.Slow.Took + t.Patience(); !call.AwaitResponse(limit) {
+				t.Cite(call).Flagf("the call was still hanging %v after its session's DELETE, want a response or a close", about(limit))
+			}
+		},
+	},
+	{
+		ID: "delete.spares-other-sessions", Level: Should, Revisions: Handshake, Needs: NeedsSession, Sessions: 2,
+		Title:  "DELETE ends only the session that it names",
+		Spec:   specSessions,
+		Method: "Opens two sessions, sees both answer, and deletes one. The other should still answer.",
+		Why:    "One user who leaves would otherwise cut off everybody else.",
+		Legal:  "A server may end any session at will, so the loss has to show twice.",
+		Fix:    "Give each session its own transport and state. Closing a shared one on DELETE is the usual cause.",
+		Run: func(t *T) {
+			leaving, staying := t.Open(), t.Open()
+			if !leaving.Ping().Served() || !staying.Ping().Served() {
+				t.Blockedf("session.many-clients", "two sessions did not both answer before the DELETE")
+			}
+			t.Delete(leaving)
+			if ping := staying.Ping(); !ping.Served() {
+				t.Cite(ping).Suspectf("after another session's DELETE, a request got %v, want a result", ping)
+			}
+		},
+	},
+}

@@ -1,0 +1,5 @@
+package checks
+
+import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+
+var sessionChecks []*Check

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// Server is what the probe learned of the target as a whole.
+type Server struct {
+	// Handshake and Modern are the newest revision of each era, or nil if the server does not speak that era.
+	Handshake, Modern *Facts
+	// Redirect is the reply to the URL as given, if the run had to follow it.
+	Redirect *wire.Exchange
+	// RoundTrip is how long a trivial request takes.
+	RoundTrip time.Duration
+}
+
+// Facts are what the probe learned of the target at one revision.
+type Facts struct {
+	Revision string
+	// Version is the protocolVersion that came back. It differs from Revision
+	// only for a server that speaks none of ours, such as one of 2024-11-05.
+	Version string
+	// Greeting is the probe's initialize or server/discover.
+	Greeting     *wire.Exchange
+	Capabilities gjson.Result
+	// Marker is the cheapest method that the server serves: what Session.Ping sends.
+	Marker        string
+	RepliesStream bool
+
+	Sessions bool
+	// SampleID was the ID of the probe's session.
+	SampleID string
+	// Deletes is set if DELETE got 2xx, DeleteRefused if it got 405.
+	Deletes, DeleteRefused bool
+	// GetStream is set if GET opened a stream, or GetHeld its headers back.
+	GetStream, GetHeld bool
+	EventIDs           bool
+
+	// Slow is an undisturbed call of the slow tool, if one was named.
+	Slow SlowCall
+	// ParamHeaders are the Mcp-Param headers that each of the user's tools is due, by tool name.
+	ParamHeaders map[string]http.Header
+
+	// broken is the finding that leaves nothing to check at this revision.
+	broken *blame
+}
+
+// SlowCall is how a call of the slow tool went.
+type SlowCall struct {
+	Took     time.Duration
+	Streamed bool
+	// Progress counts the progress notifications on the call's own stream.
+	Progress int
+	Response wire.Message
+}
+
+// DeclaredList is the list method of a declared capability, such as "tools/list". It is empty if there is none.
+func (f *Facts) DeclaredList() string {
+	for _, capability := range []string{"tools", "prompts", "resources"} {
+		if f.Capabilities.Get(capability).IsObject() {
+			return capability + "/list"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+// StaysUp is the ID of the check that reports a server which stopped answering.
+const StaysUp = "http.stays-up"
+
+// blame is a fault that leaves other checks nothing to test.
+type blame struct {
+	// id is that of the one check that reports it. It is empty where no rule is broken.
+	id      string
+	message string
+	cited   citation
+}
+
+func (b *blame) verdictFor(check *Check) *verdict {
+	if check != nil && check.ID == b.id {
+		return &verdict{status: check.findingStatus(), message: b.message, cited: b.cited}
+	}
+	return &verdict{status: reports.Inconclusive, message: b.message, blockedBy: b.id}
+}
+
+// cutShort is the verdict of a job that the end of the run overtook.
+func (r *run) cutShort(j *job) verdict {
+	stopped := r.stopReason()
+	switch {
+	case stopped == nil:
+		return verdict{status: reports.Inconclusive, message: "the run was interrupted"}
+	case j.check != nil && j.revision == r.facts[0].Revision:
+		return *stopped.verdictFor(j.check)
+	default:
+		return *stopped.verdictFor(nil)
+	}
+}
+
+func (r *run) stop(reason *blame) {
+	r.mu.Lock()
+	if r.stopped == nil && r.ctx.Err() == nil {
+		r.stopped = reason
+	}
+	r.mu.Unlock()
+	r.cancel()
+}
+
+func (r *run) stopReason() *blame {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stopped
+}
+
+func (r *run) stopAtLimit(x *wire.Exchange) {
+	r.stop(&blame{message: fmt.Sprintf("the server answered %s with %v, which is past what the suite reads", x.Request.Label(), x.Err())})
+}
+
+// ConfirmAlive ends the run, with a finding for StaysUp, if the server no longer answers.
+func (t *T) ConfirmAlive() {
+	t.run.confirmAlive()
+	t.endIfCancelled()
+}
+
+// confirmAlive stops the run if the server has stopped answering. Callers share one test.
+func (r *run) confirmAlive() {
+	_, _, _ = r.liveness.Do("", func() (any, error) {
+		r.mu.Lock()
+		before := slices.Clone(r.recent)
+		r.mu.Unlock()
+
+		t := r.newT(nil, r.facts[0])
+		var silence *wire.Exchange
+		_ = t.protect(func() { silence = t.findSilence() }) // it ends early only if the run has
+		if silence != nil {
+			r.stop(blameSilence(silence, before))
+		}
+		release(t.cleanUp())
+		return nil, nil
+	})
+}
+
+// findSilence returns the last failure if the server fails for a few seconds on end, and otherwise nil.
+func (t *T) findSilence() *wire.Exchange {
+	for deadline := time.Now().Add(t.Patience()); ; t.Sleep(t.Patience() / 10) {
+		failure := t.knock()
+		if failure == nil || time.Now().After(deadline) {
+			return failure
+		}
+	}
+}
+
+// knock returns the exchange that shows the server to be down, or nil.
+func (t *T) knock() *wire.Exchange {
+	// Checks that run alone count sessions, and one more would upset them.
+	if !t.IsModern() && !t.run.alone.Load() {
+		s := t.Client(NoBackoff)
+		x := s.Initialize()
+		if x.Served() {
+			if x = s.Initialized(); x.Err() == nil {
+				x = s.Ping()
+			}
+			if x.Served() {
+				return nil
+			}
+		}
+		if x.Err() != nil || x.OK() && !x.Response().Exists() {
+			return x
+		}
+	}
+	// A server that is only full still tells a stranger that it needs a session.
+	x := t.Client(NoBackoff).Ping()
+	if x.OK() && x.Response().Exists() || BeRefused.Holds(x) && x.Status() != http.StatusTooManyRequests {
+		return nil
+	}
+	if t.run.alone.Load() && !t.IsModern() && x.Err() == nil && t.Client(NoBackoff).Initialize().Served() {
+		return nil // it only mishandles the missing ID
+	}
+	return x
+}
+
+func blameSilence(silence *wire.Exchange, before []*wire.Exchange) *blame {
+	if silence.Status() == http.StatusTooManyRequests {
+		return &blame{message: "the server answers every request with 429: lift its rate limit for the run, or try a lower --parallel and fewer checks"}
+	}
+	message := fmt.Sprintf("the server stopped answering: %s got %v", silence.Request.Label(), silence)
+	suspects := lastBeforeSilence(before)
+	var names []string
+	for _, x := range suspects {
+		name := x.Request.Label()
+		if x.Dropped() {
+			name += " (dropped)"
+		}
+		names = append(names, name)
+	}
+	if len(names) > 0 {
+		message += "; the likely cause is among the last requests before that: " + strings.Join(names, ", ")
+	}
+	return &blame{id: StaysUp, message: message, cited: citation{exchanges: []*wire.Exchange{silence}, background: suspects}}
+}
+
+// lastBeforeSilence picks the first exchange that failed and those that ended
+// last before it, DELETEs and dropped streams above all.
+func lastBeforeSilence(recent []*wire.Exchange) []*wire.Exchange {
+	const kept = 3
+	var risky, answered, failed []*wire.Exchange
+	for _, x := range recent {
+		switch {
+		case x.Status() == 0 || x.Status() >= 500:
+			if len(failed) == 0 && !x.Dropped() {
+				failed = append(failed, x)
+			}
+		case x.Request.Method == http.MethodDelete || x.Dropped():
+			risky = append(risky, x)
+		default:
+			answered = append(answered, x)
+		}
+	}
+	last := func(exchanges []*wire.Exchange) []*wire.Exchange { return exchanges[max(0, len(exchanges)-kept):] }
+	return slices.SortedFunc(slices.Values(slices.Concat(last(risky), last(answered), failed)), wire.ByStart)
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// schedule runs the jobs phase by phase, and gives each its result.
+func (r *run) schedule(jobs []*job) {
+	r.runTogether(inPhase(jobs, Together))
+	r.alone.Store(true)
+	for _, j := range slices.Concat(inPhase(jobs, Alone), inPhase(jobs, Last)) {
+		r.perform(j, func() {})
+	}
+	for _, w := range r.watches {
+		r.conclude(w)
+		r.progress.finished(w.job.result)
+	}
+}
+
+func inPhase(jobs []*job, phase Phase) []*job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.phase != phase })
+}
+
+func (r *run) runTogether(jobs []*job) {
+	slices.SortStableFunc(jobs, func(a, b *job) int { return b.expectedLength() - a.expectedLength() })
+	var running sync.WaitGroup
+	for _, j := range jobs {
+		if len(j.prerequisites()) == 0 {
+			free := r.reserve(j.sessionsReserved(r.settings.SessionBudget))
+			running.Go(func() { r.perform(j, free) })
+			continue
+		}
+		running.Go(func() {
+			for _, earlier := range j.prerequisites() {
+				<-earlier.done
+			}
+			r.perform(j, r.reserve(j.sessionsReserved(r.settings.SessionBudget)))
+		})
+	}
+	running.Wait()
+}
+
+// expectedLength ranks jobs so that the longest start first.
+func (j *job) expectedLength() int {
+	switch {
+	case j.foregone != nil || len(j.prerequisites()) > 0:
+		return 1000 // these only wait, and hold nothing meanwhile
+	case j.check != nil && j.check.Needs&(NeedsLong|NeedsTTL) != 0:
+		return 300
+	case j.check == nil || j.check.Needs&NeedsSlowTool != 0:
+		return 200
+	case j.check.Needs&(NeedsGetStream|NeedsEventIDs|NeedsPushTool|NeedsAskTool) != 0:
+		return 100
+	default:
+		return j.sessions
+	}
+}
+
+func (j *job) sessionsReserved(budget int) int {
+	if j.foregone != nil {
+		return 0
+	}
+	// A modern check holds sessions of the other era only if it says so.
+	if declared := j.check != nil && j.check.Sessions > 0; j.facts.Sessions || j.facts.IsModern() && declared {
+		return min(j.sessions, budget)
+	}
+	return 0
+}
+
+// reserve takes all the sessions that a job may need at once, so that no two jobs wait for each other's.
+func (r *run) reserve(sessions int) (free func()) {
+	// Jobs end promptly once the run is cancelled, so these waits need no way out.
+	_ = r.slots.Acquire(context.Background(), 1)
+	if sessions > 0 {
+		_ = r.sessions.Acquire(context.Background(), int64(sessions))
+	}
+	return func() {
+		r.sessions.Release(int64(sessions))
+		r.slots.Release(1)
+	}
+}

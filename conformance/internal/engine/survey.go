@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// survey fills in the facts of a handshake revision, from a session that has had its initialize result.
+func (t *T) survey(s *Session) error {
+	t.Greeting, t.Capabilities = s.Greeting(), s.Greeting().Response().Get("result.capabilities")
+	t.SampleID, t.Sessions = s.ID(), s.ID() != ""
+	if err := t.findMarker(s); err != nil || t.broken != nil {
+		return err
+	}
+
+	// The session's own socket is left behind here, which a server must not mind.
+	s.defaults = nil
+	get := s.StartGet()
+	if t.broken = t.findCrowdingFault(s); t.broken != nil {
+		return nil
+	}
+	t.GetHeld = !get.AwaitHeaders(t.Grace()) && !get.Ended()
+	t.GetStream = t.GetHeld || OpenAStream.Holds(get)
+	if err := t.timeSlowTool(s); err != nil {
+		return err
+	}
+	if !sawEventID(s) && !t.RepliesStream && OpenAStream.Holds(get) {
+		get.AwaitEvent(t.Settle(), func(wire.Event) bool { return true })
+	}
+	t.EventIDs = sawEventID(s)
+
+	if t.Sessions {
+		end := s.start(http.MethodDelete, "", s.draft(nil))
+		end.AwaitHeaders(t.Patience())
+		t.Deletes, t.DeleteRefused = end.OK(), end.Status() == http.StatusMethodNotAllowed
+	}
+	return nil
+}
+
+func sawEventID(s *Session) bool {
+	return slices.ContainsFunc(s.Exchanges(), func(x *wire.Exchange) bool { return x.LastEventID() != "" })
+}
+
+// findMarker finishes the handshake and finds a request that the server serves. Without one, the revision is broken.
+func (t *T) findMarker(s *Session) error {
+	if x := s.Initialized(); x.Throttled() {
+		return throttled(x)
+	} else if x.Err() != nil {
+		t.broken = blameOn("http.notification-202", x, "notifications/initialized got %v, want 202", x)
+		return nil
+	}
+	ping := s.Ping()
+	t.RepliesStream = ping.IsStream()
+	switch list := t.DeclaredList(); {
+	case ping.Served():
+	case ping.Throttled():
+		return throttled(ping)
+	case list != "" && ping.Err() == nil && s.Request(list, nil).Served():
+		t.Marker = list
+	case t.Sessions && HaveStatus(http.StatusBadRequest, http.StatusNotFound).Holds(ping):
+		t.broken = blameOn("session.id-works-on-any-connection", ping, "ping with the ID just issued got %v, want a result", ping)
+	default:
+		t.broken = blameOn("jsonrpc.ping", ping, "ping after the handshake got %v, want a result", ping)
+	}
+	return nil
+}
+
+// findCrowdingFault looks for the faults that would fail every check once several run at once.
+func (t *T) findCrowdingFault(first *Session) *blame {
+	if x := first.Ping(Over(t.NewConnection())); !x.Served() && !x.Throttled() {
+		// A server may end a session at will, so a second one has to show the same.
+		if x = t.Client(Over(t.NewConnection())).Open().Ping(Over(t.NewConnection())); !x.Served() && !x.Throttled() {
+			return blameOn("session.id-works-on-any-connection", x, "ping over a new connection got %v, want a result", x)
+		}
+	}
+	if t.SessionBudget() < 2 {
+		return nil
+	}
+	x := t.Client(NoBackoff).Initialize()
+	if x.Served() || HaveStatus(http.StatusTooManyRequests, http.StatusServiceUnavailable).Holds(x) {
+		return nil
+	}
+	found := blameOn("session.many-clients", x, "initialize from a second client got %v, want a result", x)
+	found.cited.background = []*wire.Exchange{first.Greeting()}
+	return found
+}
+
+func blameOn(id string, x *wire.Exchange, format string, args ...any) *blame {
+	return &blame{id: id, message: fmt.Sprintf(format, args...), cited: citation{exchanges: []*wire.Exchange{x}}}
+}
+
+func throttled(x *wire.Exchange) error {
+	return fmt.Errorf("the server is rate-limited or down: %s kept getting %v; lift the limit for the run, or try again later", x.Request.Label(), x)
+}
+
+// timeSlowTool calls the slow tool, if there is one, with nothing to disturb it.
+func (t *T) timeSlowTool(s *Session) error {
+	tool := t.Settings.SlowTool
+	if tool.Name == "" {
+		return nil
+	}
+	x := t.Finish(s.StartCall(tool, WithProgress("probe-"+t.Revision)))
+	if x.Err() != nil && !x.Response().Exists() {
+		return fmt.Errorf("the call of --slow-tool %q got %v: make it quicker, or give a longer --timeout", tool.Name, x)
+	}
+	t.Slow = SlowCall{Took: time.Since(x.StartedAt()), Streamed: x.IsStream(), Response: x.Response()}
+	for _, message := range x.Messages() {
+		if message.IsProgress() {
+			t.Slow.Progress++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package evidence
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// postHeaders are what the script's post function sends.
+var postHeaders = http.Header{"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}}
+
+func (w *script) preamble() []string {
+	flags := "-siN"
+	if w.target.Insecure {
+		flags += "k"
+	}
+	body := strings.Join(w.lines, "\n")
+	if strings.Contains(body, "$out") {
+		w.lines = slices.Insert(w.lines, 0, "out=$(mktemp -d)")
+	}
+	definitions := []string{fmt.Sprintf(`send() { curl %s -w '\n' -m 10 "$@"; }`, flags)}
+	for _, helper := range [][2]string{
+		{"post ", `post() { send -H 'Accept: application/json, text/event-stream' -H 'Content-Type: application/json' "$@"; }`},
+		{"| session_id", `session_id() { tr -d '\r' | sed -n 's/^[Mm][Cc][Pp]-[Ss][A-Za-z]*-[Ii][Dd]: *//p' | head -n 1; }`},
+		{"(event_id ", `event_id() { tr '\r' '\n' < "$1" | sed -n 's/^id: \{0,1\}//p' | head -n "$2" | tail -n 1; }`},
+		{"(request_id ", `request_id() { grep '"method"' "$1" | grep -Eo '"id": *("[^"]*"|[0-9]+)' | head -n "$2" | tail -n 1 | cut -d: -f2-; }`},
+	} {
+		if strings.Contains(body, helper[0]) {
+			definitions = append(definitions, helper[1])
+		}
+	}
+	var inputs []string
+	for _, name := range slices.Sorted(maps.Keys(w.inputs)) {
+		inputs = append(inputs, w.inputs[name])
+	}
+	return append(inputs, definitions...)
+}
+
+// command is the curl call for one exchange.
+func (w *script) command(x *wire.Exchange) string {
+	request := x.Request
+	header := request.Header.Clone()
+	words := []string{"send"}
+	if request.Method == http.MethodPost && slices.Equal(header["Accept"], postHeaders["Accept"]) && slices.Equal(header["Content-Type"], postHeaders["Content-Type"]) {
+		words[0] = "post"
+		maps.DeleteFunc(header, func(name string, _ []string) bool { return postHeaders[name] != nil })
+	} else if request.Method != http.MethodGet {
+		words = append(words, "-X", request.Method)
+	}
+	words = append(words, w.urlOf(request))
+	if request.Method == http.MethodDelete {
+		delete(header, "Accept")
+	}
+	if hungUp := x.Dropped() && !x.Response().Exists() || x.Err() != nil || !x.Ended() || x.IsStream() && request.Method == http.MethodGet; hungUp {
+		words = append(words, "-m", seconds(w.timeAllowed(x)))
+	}
+	if x.Header().Get("Set-Cookie") != "" || header.Get("Cookie") != "" {
+		words = append(words, `-b "$out/.cookies" -c "$out/.cookies"`)
+	}
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			if line := w.headerLine(x, name, value); line != "" {
+				words = append(words, "-H", line)
+			}
+		}
+	}
+	if request.Body != "" {
+		words = append(words, "-d", w.bodyOf(x))
+	}
+	return strings.Join(words, " ")
+}
+
+// timeAllowed is when curl hangs up on an exchange that the server did not end.
+func (w *script) timeAllowed(x *wire.Exchange) time.Duration {
+	allowed := max(endOf(x).Sub(x.StartedAt()), startUp)
+	for _, later := range w.exchanges[slices.Index(w.exchanges, x)+1:] {
+		if !later.StartedAt().Before(endOf(x)) {
+			return allowed // it was dropped on purpose, before the next step
+		}
+		allowed += 2 * startUp
+	}
+	return allowed + time.Second
+}
+
+func (w *script) urlOf(request wire.Request) string {
+	name := "URL"
+	if request.URL != w.target.URL {
+		name = "OTHER_URL"
+	}
+	if shown := w.secrets.MaskURL(request.URL); shown == request.URL {
+		w.inputs[name] = name + "=" + quote(shown)
+		return `"$` + name + `"`
+	}
+	return `"` + w.input(name, "the whole URL") + `"`
+}
+
+// input asks the user for a secret, and returns the reference to it.
+func (w *script) input(name, what string) string {
+	w.inputs[name] = fmt.Sprintf(`: "${%s:?set it to %s}"`, name, what)
+	return "$" + name
+}
+
+var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
+
+// headerLine returns a header as one shell word, or nothing for one that curl's cookie jar supplies.
+func (w *script) headerLine(x *wire.Exchange, name, value string) string {
+	canonical := http.CanonicalHeaderKey(name)
+	variable := func(reference string) string {
+		return `"` + escapeInDoubleQuotes.Replace(name) + ": " + reference + `"`
+	}
+	own := w.secrets.header[canonical]
+	switch {
+	case canonical == wire.SessionHeader:
+		if reference := w.sessionReference(value); reference != "" {
+			return variable(reference)
+		}
+	case canonical == wire.LastEventIDHeader:
+		if source, nth := w.sourceOfEventID(x); source != nil {
+			return variable(fmt.Sprintf("$(event_id %s %d)", w.fileOf(source), nth))
+		}
+	case canonical == "Authorization" && w.secrets.otherToken != "" && value == "Bearer "+w.secrets.otherToken:
+		return variable("Bearer " + w.input("MCP_CONFORM_OTHER_TOKEN", "the token of the second user"))
+	case canonical == "Authorization" && slices.Contains(own, value) && strings.HasPrefix(value, "Bearer "):
+		return variable("Bearer " + w.input("MCP_CONFORM_TOKEN", "the token"))
+	case slices.Contains(own, value) || canonical == "Cookie" && len(own) > 0:
+		return variable(w.input("HEADER_"+notInVariable.ReplaceAllString(strings.ToUpper(name), "_"), "the value of that header"))
+	case canonical == "Cookie":
+		return ""
+	}
+	if value == "" {
+		return quote(name + ";") // curl's way to send an empty header
+	}
+	return quote(name + ": " + w.secrets.clip(value, maxFieldBytes))
+}
+
+// sessionReference gives an ID by its variable, also where it was cut short or made longer.
+func (w *script) sessionReference(sent string) string {
+	if label := w.labels[sent]; label != "" {
+		return "$" + label
+	}
+	for id, label := range w.labels {
+		if tail, longer := strings.CutPrefix(sent, id); longer && len(id) >= shortSecret {
+			return "${" + label + "}" + escapeInDoubleQuotes.Replace(tail)
+		}
+		if strings.HasPrefix(id, sent) && len(sent) >= shortSecret {
+			return "${" + label + "%" + strings.Repeat("?", len(id)-len(sent)) + "}"
+		}
+	}
+	return ""
+}
+
+func (w *script) bodyOf(x *wire.Exchange) string {
+	body := w.secrets.clip(x.Request.Body, 4*maxBodyBytes)
+	if source, nth := w.sourceOfRequestID(x); source != nil {
+		before, after, _ := strings.Cut(body, `"id":`+x.Request.RPCID())
+		return fmt.Sprintf(`%s"$(request_id %s %d)"%s`, quote(before+`"id":`), w.fileOf(source), nth, quote(after))
+	}
+	return quote(body)
+}
+
+var escapeInDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -1,0 +1,165 @@
+// Package wire is the suite's HTTP and event-stream client. It sends exactly
+// what it is given, judges nothing, and records what comes back within fixed
+// limits, since the target may be broken or hostile.
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Options configure a Client.
+type Options struct {
+	TLS *tls.Config
+	// Dial replaces the network, and with it any proxy.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Backoff is how long a request goes on being repeated after 429 or 503.
+	Backoff time.Duration
+	// OnLimit is told of each exchange that was cut off at a limit.
+	OnLimit func(*Exchange)
+}
+
+// Client starts exchanges. It never follows a redirect.
+type Client struct {
+	options  Options
+	pool     *http.Transport
+	held     atomic.Int64 // bytes recorded and not yet released
+	requests atomic.Int64
+	serial   atomic.Int64
+}
+
+// NewClient returns a client with an empty pool of connections.
+func NewClient(options Options) *Client {
+	// Only in HTTP/1.1 does a header name keep its case, and a dropped stream close its socket.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	pool := &http.Transport{
+		Protocols:              &protocols,
+		DialContext:            options.Dial,
+		TLSClientConfig:        options.TLS,
+		MaxIdleConnsPerHost:    64,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+	if options.Dial == nil {
+		pool.Proxy = http.ProxyFromEnvironment
+	}
+	return &Client{options: options, pool: pool}
+}
+
+// Requests is the number of HTTP requests sent so far.
+func (c *Client) Requests() int { return int(c.requests.Load()) }
+
+// CloseIdle closes the pooled connections that no exchange is using.
+func (c *Client) CloseIdle() { c.pool.CloseIdleConnections() }
+
+// Connection is a socket outside the pool, shared by the requests that name it one after another.
+type Connection struct{ transport *http.Transport }
+
+// NewConnection returns a connection that is dialled on first use.
+func (c *Client) NewConnection() *Connection { return &Connection{c.pool.Clone()} }
+
+// Close closes the socket. A later request dials a new one.
+func (c *Connection) Close() { c.transport.CloseIdleConnections() }
+
+// Start sends the request and returns at once. The exchange lasts until the
+// server ends it, it is dropped, or ctx is done.
+func (c *Client) Start(ctx context.Context, request Request) *Exchange {
+	ctx, cancel := context.WithCancelCause(ctx)
+	x := &Exchange{Request: request, client: c, serial: c.serial.Add(1), cancel: cancel, started: time.Now(), changed: make(chan struct{})}
+	request.Trail.add(x)
+	go func() {
+		defer cancel(nil)
+		err := c.perform(ctx, x)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		x.update(func() { x.ended, x.err = time.Now(), err })
+		if _, limited := errors.AsType[LimitError](err); limited && c.options.OnLimit != nil {
+			c.options.OnLimit(x)
+		} else {
+			c.resume(ctx, x)
+		}
+		x.update(func() { x.settled = true })
+	}()
+	return x
+}
+
+func (c *Client) perform(ctx context.Context, x *Exchange) error {
+	response, err := c.sendPatiently(ctx, x)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	x.Request.Trail.keepCookies(response)
+	x.update(func() { x.status, x.header, x.answered = response.StatusCode, response.Header, time.Now() })
+
+	body := &meter{from: response.Body, exchange: x}
+	if x.IsStream() {
+		return readEvents(body, x.addEvent)
+	}
+	return x.readBody(body)
+}
+
+var errBusy = errors.New("the server is busy")
+
+// sendPatiently repeats a request that gets 429 or 503, and returns the last response.
+func (c *Client) sendPatiently(ctx context.Context, x *Exchange) (*http.Response, error) {
+	if x.Request.NoBackoff {
+		return c.send(ctx, x)
+	}
+	var last *http.Response
+	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
+		if last != nil {
+			last.Body.Close()
+		}
+		if last, err = c.send(ctx, x); err != nil {
+			return struct{}{}, backoff.Permanent(err)
+		}
+		return struct{}{}, reasonToRepeat(last)
+	}, backoff.WithMaxElapsedTime(c.options.Backoff), backoff.WithBackOff(&backoff.ExponentialBackOff{
+		InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second,
+	}))
+	if last == nil {
+		return nil, err
+	}
+	return last, nil
+}
+
+func reasonToRepeat(response *http.Response) error {
+	if !isBusy(response.StatusCode) {
+		return nil
+	}
+	// A 503 is mostly a cap that the suite's own sessions fill, which clears sooner than Retry-After says.
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	if response.StatusCode == http.StatusTooManyRequests && seconds > 0 {
+		return backoff.RetryAfter(min(seconds, 3600))
+	}
+	return errBusy
+}
+
+func isBusy(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+}
+
+func (c *Client) send(ctx context.Context, x *Exchange) (*http.Response, error) {
+	request, err := x.Request.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	transport := c.pool
+	if x.Request.Connection != nil {
+		transport = x.Request.Connection.transport
+	}
+	c.requests.Add(1)
+	x.update(func() { x.started = time.Now() })
+	return transport.RoundTrip(request)
+}

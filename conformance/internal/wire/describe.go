@@ -1,0 +1,69 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// String says what came back, to follow "got": `400 with error -32000 "No session"`.
+func (x *Exchange) String() string {
+	status, err := x.Status(), x.Err()
+	_, timedOut := errors.AsType[TimeoutError](err)
+	switch response := x.Response(); {
+	case status == 0 && timedOut:
+		return err.Error()
+	case status == 0 && err != nil:
+		return fmt.Sprintf("no answer (%v)", err)
+	case status == 0:
+		return "no answer"
+	case response.Get("error").IsObject():
+		return fmt.Sprintf("%d with error %s %s", status, Excerpt(response.Get("error.code").Raw), Quote(response.Get("error.message").String()))
+	case response.IsResult():
+		return fmt.Sprintf("%d with a result", status)
+	case x.IsStream():
+		return fmt.Sprintf("%d with %s", status, x.describeStream())
+	case err != nil:
+		return fmt.Sprintf("%d, then %v", status, err)
+	case status/100 == 3:
+		return fmt.Sprintf("%d, a redirect to %s", status, Quote(x.Header().Get("Location")))
+	case x.MediaType() == "text/html":
+		return fmt.Sprintf("%d with an HTML page", status)
+	case strings.TrimSpace(x.Body()) != "":
+		return fmt.Sprintf("%d with the body %s", status, Quote(strings.TrimSpace(x.Body())))
+	default:
+		return strconv.Itoa(status)
+	}
+}
+
+func (x *Exchange) describeStream() string {
+	stream := "an event stream"
+	if events := len(x.Events()); events > 1 {
+		stream = fmt.Sprintf("a stream of %d events or comments", events)
+	}
+	switch {
+	case x.Err() != nil:
+		return fmt.Sprintf("%s, then %v", stream, x.Err())
+	case x.Request.Method == http.MethodPost && x.Ended() && !x.Dropped():
+		return stream + " that ended with no response"
+	default:
+		return stream
+	}
+}
+
+// Label names the request in a few words: "POST ping", or "DELETE".
+func (r Request) Label() string { return strings.TrimSpace(r.Method + " " + r.RPCMethod()) }
+
+// Excerpt cuts the target's text to a length that fits in a message.
+func Excerpt(text string) string {
+	const limit = 120
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// Quote is Excerpt in quotes, with control characters escaped.
+func Quote(text string) string { return strconv.Quote(Excerpt(text)) }

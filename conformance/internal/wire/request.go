@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// The headers that the suite reads as well as writes.
+const (
+	SessionHeader     = "Mcp-Session-Id"
+	VersionHeader     = "Mcp-Protocol-Version"
+	LastEventIDHeader = "Last-Event-Id"
+)
+
+// Request is what to send.
+type Request struct {
+	Method string
+	URL    string
+	// Header's names go out as they are spelt. "Host" changes the header only, never the address dialled.
+	Header http.Header
+	Body   string
+	// SplitAt, if not zero, is the offset at which the body is written in two parts.
+	SplitAt int
+	// Connection, if set, is used in place of the pool.
+	Connection *Connection
+	// NoBackoff takes a 429 or 503 as the answer instead of asking again.
+	NoBackoff bool
+
+	// Revision is the revision whose rules the request means to follow.
+	Revision string
+	// Trail records the exchange.
+	Trail *Trail
+	// OnMessage, if set, is given each message of a stream as it arrives. It must not block.
+	OnMessage func(Message)
+	// Resume, if set, gives the GET that continues a stream which the server closed before its response.
+	Resume func(origin *Exchange, lastEventID string) Request
+}
+
+// HeaderValue returns a header's first value, whatever the case of its name.
+func (r Request) HeaderValue(name string) string {
+	for key, values := range r.Header {
+		if strings.EqualFold(key, name) && len(values) > 0 {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// SessionID is the session ID sent, if any.
+func (r Request) SessionID() string { return r.HeaderValue(SessionHeader) }
+
+// RPCMethod is the JSON-RPC method in the body, if any.
+func (r Request) RPCMethod() string { return gjson.Get(r.Body, "method").Str }
+
+// RPCID is the JSON-RPC id in the body, as JSON text. It is empty for a notification.
+func (r Request) RPCID() string { return gjson.Get(r.Body, "id").Raw }
+
+func (r Request) build(ctx context.Context) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, strings.NewReader(r.Body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = r.Header.Clone()
+	if host := r.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+	// With this key, which is never sent, net/http repeats a POST that met a pooled socket just closed by the server.
+	request.Header["Idempotency-Key"] = r.Header["Idempotency-Key"]
+	if r.SplitAt > 0 {
+		request.GetBody = func() (io.ReadCloser, error) {
+			return io.NopCloser(io.MultiReader(strings.NewReader(r.Body[:r.SplitAt]), pause{}, strings.NewReader(r.Body[r.SplitAt:]))), nil
+		}
+		request.Body, err = request.GetBody()
+	}
+	return request, err
+}
+
+// pause is an empty reader that lets the part before it reach the server alone.
+type pause struct{}
+
+func (pause) Read([]byte) (int, error) {
+	time.Sleep(30 * time.Millisecond)
+	return 0, io.EOF
+}

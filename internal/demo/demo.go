@@ -1,0 +1,93 @@
+// Package demo runs the reference server so that every check can be tried on it in seconds.
+package demo
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/fixtures"
+	"github.com/mcp-conform/mcp-conform/reference"
+	"github.com/mcp-conform/mcp-conform/reference/session"
+)
+
+const (
+	ttl        = time.Second
+	sessionCap = 32
+	// slowCall outlasts the TTL, which some expiry checks need.
+	slowCall = 1300 * time.Millisecond
+)
+
+// Demo is one or two running instances.
+type Demo struct {
+	// Config checks them, with every option that needs no long wait.
+	Config conformance.Config
+	Rig    *fixtures.Rig
+
+	servers []*http.Server
+}
+
+// Loopback listens on a free port of this machine.
+func Loopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
+
+// Start serves a variant of the reference server, until Close.
+func Start(variant fixtures.Variant, listen func() (net.Listener, error)) (*Demo, error) {
+	tokens := map[string]string{"first": session.HexID(), "second": session.HexID()}
+	d := &Demo{Rig: fixtures.NewRig(variant, reference.Options{
+		Policy: &session.Policy{TTL: ttl, MaxSessions: sessionCap},
+		Auth:   &reference.Auth{Verify: reference.StaticTokens(tokens)},
+		Logger: slog.New(slog.DiscardHandler),
+	}, fixtures.Told{TTL: ttl, Cap: sessionCap, Slow: slowCall, Replica: true})}
+
+	d.Config = configFor(d.Rig.Told)
+	if d.Rig.Options.Auth != nil {
+		d.Config.Token, d.Config.OtherToken = tokens["first"], tokens["second"]
+	}
+	var err error
+	if d.Config.URL, err = d.addInstance(listen); err == nil && d.Rig.Told.Replica {
+		d.Config.Replica, err = d.addInstance(listen)
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func configFor(told fixtures.Told) conformance.Config {
+	config := conformance.Config{
+		TTL: told.TTL, TTLGrace: told.TTLGrace, FindTTL: told.FindTTL, FillCap: told.Cap,
+		Revisions: []string{told.Revision}, Origin: told.Origin, Long: told.Long, Require: told.Require,
+	}
+	if told.Slow > 0 {
+		config.SlowTool = conformance.Tool{Name: "slow", Arguments: fmt.Appendf(nil, `{"ms":%d}`, told.Slow.Milliseconds())}
+		config.PushTool, config.AskTool = conformance.Tool{Name: "push"}, conformance.Tool{Name: "ask"}
+	}
+	return config
+}
+
+func (d *Demo) addInstance(listen func() (net.Listener, error)) (url string, err error) {
+	_, handler, err := d.Rig.Start()
+	if err != nil {
+		return "", err
+	}
+	listener, err := listen()
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: handler, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)}
+	d.servers = append(d.servers, server)
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	return "http://" + listener.Addr().String() + reference.Endpoint, nil
+}
+
+// Close stops the instances.
+func (d *Demo) Close() {
+	for _, server := range d.servers {
+		server.Close()
+	}
+	d.Rig.Close()
+}
