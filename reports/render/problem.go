@@ -77,10 +77,18 @@ func decisive(evidence []reports.Exchange) []reports.Exchange {
 	return marked[:min(len(marked), most)]
 }
 
-// routineHeaders say nothing of a finding in a short account. The HTML and JSON reports have them.
-var routineHeaders = []string{
-	"accept", "accept-encoding", "cache-control", "connection", "content-length", "content-type",
-	"date", "keep-alive", "transfer-encoding", "user-agent", "vary",
+// isRoutine picks the request headers that a short account leaves out. The HTML and JSON reports have them.
+func isRoutine(header reports.Header) bool {
+	switch strings.ToLower(header.Name) {
+	case "accept":
+		return header.Value == "application/json, text/event-stream" || header.Value == "text/event-stream"
+	case "content-type":
+		return header.Value == "application/json"
+	case "accept-encoding", "connection", "content-length", "user-agent":
+		return true
+	default:
+		return false
+	}
 }
 
 // briefBody is the most characters of a body or an event in a short account.
@@ -91,7 +99,7 @@ func sentLines(exchange reports.Exchange) []string {
 	request := exchange.Request
 	lines := []string{request.Method + " " + text.Clip(request.URL, briefBody)}
 	for _, header := range request.Headers {
-		if !slices.Contains(routineHeaders, strings.ToLower(header.Name)) {
+		if !isRoutine(header) {
 			lines = append(lines, brief(header.Name+": "+header.Value))
 		}
 	}

@@ -141,7 +141,7 @@ func (t terminal) script(script string) {
 		return
 	}
 	t.line()
-	t.line(t.paint(faint, "# Reproduce:"))
+	t.line("  ", t.paint(bold, "Reproduce"))
 	for line := range strings.SplitSeq(strings.TrimRight(script, "\n"), "\n") {
 		t.WriteString(t.paint(faint, line) + "\n")
 	}

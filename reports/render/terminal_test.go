@@ -25,6 +25,15 @@ func TestColorChangesNothingButColor(t *testing.T) {
 	}
 }
 
+func TestAnUnusualContentTypeIsShownAsSent(t *testing.T) {
+	got := sentLines(reports.Exchange{Request: reports.Request{Method: "POST", URL: "/mcp", Headers: []reports.Header{
+		{Name: "Accept", Value: "application/json, text/event-stream"}, {Name: "Content-Type", Value: "application/json; charset=utf-8"},
+	}}})
+	if diff := cmp.Diff([]string{"POST /mcp", "Content-Type: application/json; charset=utf-8"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDetectTerminal(t *testing.T) {
 	for _, tt := range []struct {
 		noColor, force string
