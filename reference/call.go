@@ -55,10 +55,16 @@ func newTurn() turn    { return make(turn, 1) }
 func (t turn) Lock()   { t <- struct{}{} }
 func (t turn) Unlock() { <-t }
 
-func (s *Server) newCall(ctx context.Context, m *message, from peer, out outlet) *Call {
-	c := &Call{peer: from, server: s, request: m, out: out}
-	c.ctx, c.cancel = context.WithCancelCause(ctx)
-	return c
+// newCalls makes a Call of each request of in.
+func (s *Server) newCalls(ctx context.Context, in inbound, from peer, out outlet) (calls []*Call) {
+	for i := range in.messages {
+		if m := &in.messages[i]; m.IsRequest() {
+			c := &Call{peer: from, server: s, request: m, out: out}
+			c.ctx, c.cancel = context.WithCancelCause(ctx)
+			calls = append(calls, c)
+		}
+	}
+	return calls
 }
 
 // User is who sent the request.
@@ -95,6 +101,9 @@ func (c *Call) Capabilities() json.RawMessage {
 }
 
 func (c *Call) isModern() bool { return c.revision == revModern }
+
+// isListen reports whether the call never finishes by itself, so that no drain should wait for it.
+func (c *Call) isListen() bool { return c.isModern() && c.request.Method == methodListen }
 
 // Progress reports how far the call has come, if the client asked to know.
 // A total of 0 means unknown. A value that is not above the last one is left out

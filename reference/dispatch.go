@@ -44,6 +44,19 @@ type response struct {
 	failure *Error
 }
 
+// joinResponses makes the one JSON text that answers a request or a batch.
+func joinResponses(responses []response, batch bool) []byte {
+	if !batch {
+		return responses[0].message
+	}
+	var array []byte
+	for _, r := range responses {
+		array = append(append(array, ','), r.message...)
+	}
+	array[0] = '['
+	return append(array, ']')
+}
+
 // dispatch runs a call on the caller's goroutine.
 func (s *Server) dispatch(c *Call) response {
 	defer c.cancel(nil) // whatever the function left running can send nothing more

@@ -1,11 +1,9 @@
 package reference
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
@@ -37,11 +35,7 @@ type reply struct {
 // for a call that the client polls is after serve has returned.
 func (r *reply) serve(ctx context.Context, in inbound, from peer, release func()) {
 	r.from, r.batch, r.turn = from, in.batch, newTurn()
-	for i := range in.messages {
-		if m := &in.messages[i]; m.IsRequest() {
-			r.calls = append(r.calls, r.server.newCall(ctx, m, from, r))
-		}
-	}
+	r.calls = r.server.newCalls(ctx, in, from, r)
 	if len(r.calls) == 0 { // http.notification-202
 		release()
 		r.w.WriteHeader(http.StatusAccepted)
@@ -59,7 +53,7 @@ func (r *reply) serve(ctx context.Context, in inbound, from peer, release func()
 
 // run takes a batch's requests in turn.
 func (r *reply) run(release func()) {
-	if r.calls[0].request.Method != methodListen { // which would never finish by itself
+	if !r.calls[0].isListen() {
 		r.server.calls.enter()
 		defer r.server.calls.leave()
 	}
@@ -100,16 +94,8 @@ func (r *reply) respond(resp response) {
 }
 
 func (r *reply) writeHeld() {
-	status, body := r.status(r.held[0]), r.held[0].message
-	if r.batch {
-		var messages [][]byte
-		for _, resp := range r.held {
-			messages = append(messages, resp.message)
-		}
-		status, body = http.StatusOK, slices.Concat([]byte("["), bytes.Join(messages, []byte(",")), []byte("]"))
-	}
 	setWriteDeadline(r.w, time.Now().Add(r.server.opts.Limits.WriteTime))
-	writeJSON(r.w, status, body)
+	writeJSON(r.w, r.status(r.held[0]), joinResponses(r.held, r.batch))
 	r.closed = true
 }
 

@@ -119,13 +119,15 @@ func (m *Manager) sweepUntil(ctx context.Context) {
 }
 
 func (m *Manager) renewUntil(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.firstLease:
+	for busy := false; ; busy = m.renew(ctx) {
+		if !busy {
+			select {
+			case <-ctx.Done():
+			case <-m.firstLease:
+			}
 		}
-		for sleep(ctx, m.renewEvery) && m.renew(ctx) {
+		if !sleep(ctx, m.renewEvery) {
+			return
 		}
 	}
 }

@@ -62,11 +62,12 @@ func (r *Reader) Next(patience time.Duration) ([]Event, error) {
 			return page.Events, nil
 		}
 		wait := time.Until(deadline)
-		if r.ended {
-			break
-		} else if wait <= 0 {
+		switch {
+		case r.ended:
+			return nil, io.EOF
+		case wait <= 0:
 			return nil, nil
-		} else if err != nil || r.stream != General {
+		case err != nil || r.stream != General: // no signal tells of a recovery or a death
 			wait = min(wait, m.renewEvery)
 		}
 		select {
