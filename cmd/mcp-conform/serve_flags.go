@@ -1,0 +1,139 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/mcp-conform/mcp-conform/internal/version"
+	"github.com/mcp-conform/mcp-conform/reference"
+	"github.com/mcp-conform/mcp-conform/reference/session"
+)
+
+type serveFlags struct {
+	opts     reference.Options
+	policy   session.Policy
+	auth     reference.Auth
+	logLevel slog.Level
+
+	addr, metricsAddr, tokens string
+	stdio                     bool
+}
+
+func (f *serveFlags) register(cmd *cobra.Command) {
+	set, defaults := cmd.Flags(), session.DefaultPolicy()
+	set.SortFlags = false
+	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "listen on `HOST:PORT`, with the endpoint at /mcp; port 0 picks one")
+	set.BoolVar(&f.stdio, "stdio", false, "serve one client on standard input and output instead")
+	serveChoice(cmd, &f.opts.Eras, "eras", "both", "handshake is 2025-03-26 to 2025-11-25, modern is 2026-07-28",
+		map[string]reference.Eras{"both": reference.BothEras, "handshake": reference.HandshakeOnly, "modern": reference.ModernOnly})
+	set.BoolVar(&f.opts.Stateless, "stateless", false, "issue no session IDs over HTTP")
+
+	set.DurationVar(&f.policy.TTL, "ttl", defaults.TTL, "how long a session lasts; 0 never expires")
+	serveChoice(cmd, &f.policy.Absolute, "ttl-policy", "idle", "count the TTL from creation, or from the last use",
+		map[string]bool{"idle": false, "absolute": true})
+	set.IntVar(&f.policy.MaxSessions, "max-sessions", defaults.MaxSessions, "the session cap; 0 has no cap")
+	serveChoice(cmd, &f.policy.Evict, "when-full", "refuse", "at the cap, end the session idle longest, or answer 503",
+		map[string]bool{"refuse": false, "evict": true})
+	set.IntVar(&f.policy.MaxPerOwner, "max-sessions-per-user", 0, "the cap for each user of --tokens, past which they get 429")
+	serveChoice(cmd, &f.opts.NewSessionID, "id-format", "hex", "session IDs of 256 random bits, or UUIDs",
+		map[string]func() string{"hex": session.HexID, "uuid": session.UUID})
+
+	serveChoice(cmd, &f.opts.Reply, "reply", "auto", "auto is JSON, unless the call sends something first or takes long",
+		map[string]reference.ReplyMode{"auto": reference.ReplyAuto, "json": reference.ReplyJSON, "sse": reference.ReplySSE})
+	set.DurationVar(&f.opts.PollAfter, "poll-after", 0, "close a call's connection after this long, for the client to resume (2025-11-25)")
+	set.DurationVar(&f.opts.KeepAlive, "keep-alive", 15*time.Second, "the longest silence on a stream")
+	set.IntVar(&f.opts.Limits.BodyBytes, "max-body-bytes", 4<<20, "the largest message")
+
+	set.StringSliceVar(&f.opts.AllowedOrigins, "allow-origin", nil, "allow browser requests from this `ORIGIN` as well as loopback, or * for any; repeatable")
+	set.StringSliceVar(&f.opts.AllowedHosts, "allow-host", nil, "answer to this `HOST` as well as loopback, or * for any; repeatable")
+	set.StringVar(&f.tokens, "tokens", "", "demand a bearer token: a YAML `FILE` that maps each user to theirs")
+	set.StringVar(&f.auth.Resource, "public-url", "", "the endpoint's `URL` as clients see it, for the auth metadata")
+	set.StringSliceVar(&f.auth.AuthorizationServers, "authorization-server", nil, "an issuer's `URL`, for the auth metadata; repeatable")
+
+	set.StringVar(&f.metricsAddr, "metrics-addr", "", "serve /metrics and /healthz on `HOST:PORT`")
+	set.DurationVar(&f.opts.Limits.ShutdownTime, "shutdown-timeout", 10*time.Second, "how long running calls get to finish")
+	set.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the mildest `LEVEL` logged: debug (each session's start and end), info, warn or error")
+
+	cmd.MarkFlagsMutuallyExclusive("stdio", "addr")
+	cmd.MarkFlagsMutuallyExclusive("stdio", "tokens")
+}
+
+func (f *serveFlags) options(logs io.Writer) (reference.Options, error) {
+	opts := f.opts
+	opts.Version, opts.Policy = version.String(), &f.policy
+	opts.Logger = slog.New(slog.NewTextHandler(logs, &slog.HandlerOptions{Level: f.logLevel}))
+	opts.Backend.Secret = []byte(os.Getenv("MCP_CONFORM_SECRET"))
+	if f.tokens == "" {
+		if f.policy.MaxPerOwner != 0 || f.auth.Resource != "" || f.auth.AuthorizationServers != nil {
+			return opts, errors.New("--max-sessions-per-user, --public-url and --authorization-server need --tokens")
+		}
+		return opts, nil
+	}
+	tokens, err := readTokens(f.tokens)
+	if err != nil {
+		return opts, fmt.Errorf("--tokens: %w", err)
+	}
+	f.auth.Verify = reference.StaticTokens(tokens)
+	opts.Auth = &f.auth
+	return opts, nil
+}
+
+// readTokens keeps the file's text out of its errors, since any of it may be a token.
+func readTokens(path string) (map[string]string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var tokens map[string]string
+	if yaml.Unmarshal(data, &tokens) != nil || len(tokens) == 0 {
+		return nil, fmt.Errorf(`%s must be YAML with one line "USER: TOKEN" for each user, and no user twice`, path)
+	}
+	owners := map[string]string{}
+	for _, user := range slices.Sorted(maps.Keys(tokens)) {
+		token := tokens[user]
+		if user == "" || token == "" || token != strings.TrimSpace(token) {
+			return nil, fmt.Errorf("%s has an empty user, or a token that is empty or has blanks around it", path)
+		} else if other, taken := owners[token]; taken {
+			return nil, fmt.Errorf("%s gives %s and %s the same token", path, other, user)
+		}
+		owners[token] = user
+	}
+	return tokens, nil
+}
+
+// serveChoice adds a flag that takes one of a few words, each of which stands for a value.
+func serveChoice[T any](cmd *cobra.Command, target *T, name, initial, usage string, values map[string]T) {
+	flag := &wordFlag[T]{target: target, word: initial, values: values}
+	*target = values[initial]
+	cmd.Flags().Var(flag, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(flag.words(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+type wordFlag[T any] struct {
+	target *T
+	word   string
+	values map[string]T
+}
+
+func (f *wordFlag[T]) words() []string { return slices.Sorted(maps.Keys(f.values)) }
+func (f *wordFlag[T]) Type() string    { return strings.Join(f.words(), "|") }
+func (f *wordFlag[T]) String() string  { return f.word }
+
+func (f *wordFlag[T]) Set(word string) error {
+	value, ok := f.values[strings.ToLower(word)]
+	if !ok {
+		return fmt.Errorf("want one of %s", strings.Join(f.words(), ", "))
+	}
+	*f.target, f.word = value, word
+	return nil
+}
