@@ -2,15 +2,42 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mcp-conform/mcp-conform/internal/version"
+	"github.com/mcp-conform/mcp-conform/reports/render"
 )
 
+// exitCode ends the program with no further message: the report has said it all.
+type exitCode int
+
+const exitNoVerdict exitCode = 2
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
 func main() {
-	root := &cobra.Command{Use: "mcp-conform", SilenceUsage: true}
-	root.AddCommand(newServeCommand())
-	if root.Execute() != nil {
-		os.Exit(2)
+	err := newRootCommand().Execute()
+	code, explained := errors.AsType[exitCode](err)
+	if err != nil && !explained {
+		fmt.Fprintln(os.Stderr, "mcp-conform:", render.Printable(err.Error()))
+		code = exitNoVerdict
 	}
+	os.Exit(int(code))
+}
+
+func newRootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:           "mcp-conform",
+		Short:         "Check how an MCP server handles sessions, streams and HTTP",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(newRunCommand(), newDemoCommand(), newServeCommand())
+	return root
 }

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/internal/output"
+	"github.com/mcp-conform/mcp-conform/reports"
+	"github.com/mcp-conform/mcp-conform/reports/render"
+)
+
+// reportFlags say how a report is judged, and where it goes.
+type reportFlags struct {
+	failOn         reports.Status
+	baselinePath   string
+	updateBaseline bool
+	destinations   []output.Destination
+
+	// The rest is set by prepare.
+	plan     output.Plan
+	baseline *reports.Baseline
+}
+
+func (f *reportFlags) register(cmd *cobra.Command) {
+	addFlags(cmd, "The verdict", func(set *pflag.FlagSet) {
+		set.Func("fail-on", "the mildest `STATUS` that fails: fail (default), warn or advice", func(word string) (err error) {
+			f.failOn, err = reports.ParseFailOn(word)
+			return err
+		})
+		set.StringVar(&f.baselinePath, "baseline", "", "accept the known findings in a YAML `FILE`")
+		set.BoolVar(&f.updateBaseline, "update-baseline", false, "write the findings to the baseline, keeping its reasons")
+	})
+	addFlags(cmd, "Reports (- is standard output)", func(set *pflag.FlagSet) {
+		f.destinations = make([]output.Destination, len(output.Formats))
+		for i, format := range output.Formats {
+			f.destinations[i].Format = format
+			set.StringVar(&f.destinations[i].Path, format.Name, "", "write "+format.About+" to `FILE`")
+		}
+		set.BoolVarP(&f.plan.Verbose, "verbose", "v", false, "show every check, with its note or why it was skipped")
+	})
+}
+
+// prepare finds what would go wrong at the end, before there is a run to lose.
+// inputs maps the paths of the other files that the command reads to what they are.
+func (f *reportFlags) prepare(cmd *cobra.Command, inputs map[string]string) error {
+	f.plan.Stdout, f.plan.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+	f.plan.Destinations = slices.DeleteFunc(slices.Clone(f.destinations), func(d output.Destination) bool { return d.Path == "" })
+	if f.baselinePath != "" {
+		if err := f.readBaseline(); err != nil {
+			return fmt.Errorf("--baseline: %w", err)
+		}
+		inputs[f.baselinePath] = "the baseline"
+	} else if f.updateBaseline {
+		return errors.New("--update-baseline needs --baseline FILE, which it writes")
+	}
+	return f.plan.Check(inputs)
+}
+
+func (f *reportFlags) readBaseline() (err error) {
+	if f.baselinePath == output.Stdout {
+		return errors.New("it must be a file")
+	}
+	f.baseline, err = reports.ReadBaseline(f.baselinePath)
+	if errors.Is(err, fs.ErrNotExist) {
+		if !f.updateBaseline {
+			return fmt.Errorf("there is no file %s: add --update-baseline to write it", f.baselinePath)
+		}
+		f.baseline, err = new(reports.Baseline), nil
+	}
+	if err == nil && f.updateBaseline {
+		err = output.Writable(f.baselinePath)
+	}
+	return err
+}
+
+// judge applies the threshold and the baseline.
+func (f *reportFlags) judge(report *reports.Report) {
+	report.FailOn = cmp.Or(f.failOn, report.FailOn)
+	if f.baseline != nil {
+		f.baseline.Apply(report, checkIDs())
+	}
+}
+
+// publish judges the report, writes it everywhere, and returns its exit code as an error.
+func (f *reportFlags) publish(report *reports.Report) error {
+	updateErr := f.update(report)
+	f.judge(report)
+	if err := errors.Join(updateErr, f.plan.Write(report)); err != nil {
+		return err
+	}
+	if code := report.Verdict().ExitCode; code != 0 {
+		return exitCode(code)
+	}
+	return nil
+}
+
+func (f *reportFlags) update(report *reports.Report) error {
+	if !f.updateBaseline {
+		return nil
+	}
+	outcome := "left as it was, since the run did not come to its end"
+	if !report.Interrupted && report.Stopped == "" {
+		outcome = f.baseline.Update(report, checkIDs()).String()
+		if err := f.baseline.WriteFile(f.baselinePath); err != nil {
+			return fmt.Errorf("--update-baseline: %w", err)
+		}
+	}
+	fmt.Fprintf(f.plan.Stderr, "Baseline %s: %s\n", render.Printable(f.baselinePath), outcome)
+	return nil
+}
+
+// everyCheck is the catalogue, and the checks that --require adds.
+func everyCheck() []conformance.Check {
+	checks, _ := conformance.Config{Require: conformance.Features()}.Selected() // a valid selection
+	return checks
+}
+
+func checkIDs() (ids []string) {
+	for _, check := range everyCheck() {
+		ids = append(ids, check.ID)
+	}
+	return ids
+}

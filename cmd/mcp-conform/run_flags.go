@@ -1,0 +1,107 @@
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+)
+
+// runFlags are those that make a conformance.Config.
+type runFlags struct {
+	config   conformance.Config
+	headers  []string
+	cacert   string
+	insecure bool
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	c := &f.config
+	addFlags(cmd, "Reaching the server", func(set *pflag.FlagSet) {
+		set.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` on every request; repeatable")
+		set.StringVar(&c.Token, "token", "", "a bearer `TOKEN`; also MCP_CONFORM_TOKEN")
+		set.StringVar(&c.Origin, "origin", "", "an `ORIGIN` that the server allows")
+		set.StringVar(&f.cacert, "cacert", "", "also trust the authorities in a PEM `FILE`")
+		set.BoolVar(&f.insecure, "insecure", false, "accept any TLS certificate")
+		set.DurationVar(&c.Wait, "wait", 0, "the `TIME` that the server gets to come up (30s with a command)")
+		set.DurationVar(&c.Timeout, "timeout", conformance.DefaultTimeout, "the `TIME` limit for each request")
+		set.IntVar(&c.Parallel, "parallel", conformance.DefaultParallel, "run `N` checks at once")
+		set.IntVar(&c.SessionBudget, "session-budget", conformance.DefaultSessionBudget, "hold at most `N` sessions at once")
+	})
+	addSelectionFlags(cmd, c)
+	addFlags(cmd, "Turning on more checks", func(set *pflag.FlagSet) {
+		set.DurationVar(&c.TTL, "ttl", 0, "the `TIME` for which the server keeps a session")
+		set.DurationVar(&c.TTLGrace, "ttl-grace", 0, "the `TIME` by which its sweep may be late (the TTL, at least 2s)")
+		set.DurationVar(&c.FindTTL, "find-ttl", 0, "measure an unknown TTL, waiting at most about `MAX`")
+		set.IntVar(&c.FillCap, "fill-cap", 0, "fill the server's cap of `N` sessions: can lock out real users")
+		set.Var(toolFlag{&c.SlowTool}, "slow-tool", "a safe tool that takes a while and sends progress")
+		set.Var(toolFlag{&c.PushTool}, "push-tool", "a safe tool that triggers a notification")
+		set.Var(toolFlag{&c.AskTool}, "ask-tool", "a safe tool that asks the client something")
+		set.StringVar(&c.OtherToken, "other-token", "", "a second user's `TOKEN`; also MCP_CONFORM_OTHER_TOKEN")
+		set.StringVar(&c.Replica, "replica", "", "the `URL` of a second instance of the server")
+		set.BoolVar(&c.Long, "long", false, "run the checks that wait up to 40 seconds")
+		set.StringSliceVar(&c.Require, "require", nil, "fail without this optional `FEATURE`: "+strings.Join(conformance.Features(), ", "))
+	})
+}
+
+func addSelectionFlags(cmd *cobra.Command, c *conformance.Config) {
+	addFlags(cmd, "Choosing checks", func(set *pflag.FlagSet) {
+		set.StringSliceVar(&c.Only, "only", nil, "only the IDs, groups or globs in a `LIST`")
+		set.StringSliceVar(&c.Skip, "skip", nil, "all but those in a `LIST`")
+		set.StringVar(&c.LabelFilter, "label-filter", "", "a `QUERY` over level, group, revision and needs: 'MUST && !ttl'")
+		set.StringSliceVar(&c.Revisions, "revision", nil, "a `DATE`, or all; repeatable (the newest of each era)")
+	})
+}
+
+func (f *runFlags) configFor(url string) (conformance.Config, error) {
+	config := f.config
+	config.URL, config.Header = url, http.Header{}
+	for _, line := range f.headers {
+		name, value, named := strings.Cut(line, ":")
+		if !named {
+			return config, errors.New("a --header has no colon: write it as 'Name: value', in quotes")
+		}
+		config.Header.Add(strings.TrimSpace(name), value)
+	}
+	config.TLS = &tls.Config{InsecureSkipVerify: f.insecure}
+	if f.cacert != "" {
+		var err error
+		if config.TLS.RootCAs, err = trustAlso(f.cacert); err != nil {
+			return config, fmt.Errorf("--cacert: %w", err)
+		}
+	}
+	return config, config.Validate()
+}
+
+func trustAlso(path string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !pool.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\ufeff"))) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
+	}
+	return pool, nil
+}
+
+type toolFlag struct{ tool *conformance.Tool }
+
+func (toolFlag) Type() string     { return "'NAME[=JSON]'" }
+func (f toolFlag) String() string { return f.tool.Name }
+
+func (f toolFlag) Set(text string) (err error) {
+	*f.tool, err = conformance.ParseTool(text)
+	return err
+}
