@@ -75,4 +75,3 @@ func (c Config) Validate() error {
 	}
 	return err
 }
-
