@@ -7,10 +7,16 @@ import (
 	"net"
 	"sync"
 	"syscall"
+	"time"
+
+	"github.com/mcp-conform/mcp-conform/internal/latency"
 )
 
 // Network connects Dial with the listeners that it has made. The zero value is ready.
 type Network struct {
+	// RoundTrip delays the bytes of each direction by half of it.
+	RoundTrip time.Duration
+
 	mu        sync.Mutex
 	listeners []*listener
 }
@@ -37,12 +43,21 @@ func (n *Network) Dial(ctx context.Context, _, address string) (net.Conn, error)
 	client, server := net.Pipe()
 	select {
 	case l.waiting <- server:
-		return client, nil
+		return n.delayed(client), nil
 	case <-l.closed:
 		return nil, refused
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+func (n *Network) delayed(far net.Conn) net.Conn {
+	if n.RoundTrip == 0 {
+		return far
+	}
+	near, relay := net.Pipe()
+	go latency.Relay(relay, far, n.RoundTrip)
+	return near
 }
 
 func (n *Network) find(address string) *listener {

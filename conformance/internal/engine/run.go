@@ -141,6 +141,8 @@ func (r *run) report(jobs []*job) *reports.Report {
 	}
 	if stopped := r.stopReason(); stopped != nil {
 		report.Stopped = secrets.Mask(stopped.message)
+	} else if len(r.facts) > 0 && all(r.facts, func(facts *Facts) bool { return facts.broken != nil }) {
+		report.Stopped = secrets.Mask(r.facts[0].broken.message)
 	}
 	return report
 }
