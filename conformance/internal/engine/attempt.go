@@ -25,7 +25,7 @@ func (r *run) perform(j *job, free func()) {
 	switch lost := try.lostSession(j); {
 	case lost != nil:
 		// The suite's other sessions may have evicted it, or slowed it past its TTL.
-		if !r.alone.Load() {
+		if j.phase == Together {
 			free()
 			free = r.reserve(r.settings.SessionBudget)
 		}

@@ -97,31 +97,44 @@ func (t *T) findSilence() *wire.Exchange {
 
 // knock returns the exchange that shows the server to be down, or nil.
 func (t *T) knock() *wire.Exchange {
-	// Checks that run alone count sessions, and one more would upset them.
-	if !t.IsModern() && !t.run.alone.Load() {
-		s := t.Client(NoBackoff)
-		x := s.Initialize()
-		if x.Served() {
-			if x = s.Initialized(); x.Err() == nil {
-				x = s.Ping()
-			}
-			if x.Served() {
-				return nil
-			}
-		}
-		if x.Err() != nil || x.OK() && !x.Response().Exists() {
-			return x
+	// Checks that run alone count sessions, so there a new one is the last resort.
+	counting := Phase(t.run.phase.Load()) == Alone
+	var inSession *wire.Exchange
+	if !counting && !t.IsModern() {
+		if inSession = t.knockInSession(); inSession == nil || inSession.Err() != nil || inSession.OK() && !inSession.Response().Exists() {
+			return inSession
 		}
 	}
 	// A server that is only full still tells a stranger that it needs a session.
-	x := t.Client(NoBackoff).Ping()
-	if x.OK() && x.Response().Exists() || BeRefused.Holds(x) && x.Status() != http.StatusTooManyRequests {
+	stranger := t.Client(NoBackoff).Ping()
+	switch {
+	case stranger.OK() && stranger.Response().Exists(), BeRefused.Holds(stranger) && stranger.Status() != http.StatusTooManyRequests:
+		return nil
+	case stranger.Err() != nil || t.IsModern():
+		return stranger
+	case counting:
+		inSession = t.knockInSession()
+	}
+	// It may be up, or full, and merely mishandle the missing ID.
+	if inSession == nil || inSession.Status() == http.StatusServiceUnavailable && stranger.Status() == http.StatusInternalServerError {
 		return nil
 	}
-	if t.run.alone.Load() && !t.IsModern() && x.Err() == nil && t.Client(NoBackoff).Initialize().Served() {
-		return nil // it only mishandles the missing ID
+	return inSession
+}
+
+// knockInSession returns the step at which a new client fails, or nil.
+func (t *T) knockInSession() *wire.Exchange {
+	s := t.Client(NoBackoff)
+	if x := s.Initialize(); !x.Served() {
+		return x
 	}
-	return x
+	if x := s.Initialized(); x.Err() != nil {
+		return x
+	}
+	if x := s.Ping(); !x.Served() {
+		return x
+	}
+	return nil
 }
 
 func blameSilence(silence *wire.Exchange, before []*wire.Exchange) *blame {

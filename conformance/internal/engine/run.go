@@ -36,7 +36,7 @@ type run struct {
 	facts  []*Facts
 
 	slots, sessions *semaphore.Weighted
-	alone           atomic.Bool // the Together phase is over
+	phase           atomic.Int32
 	liveness        singleflight.Group
 
 	watchMu sync.Mutex

@@ -9,8 +9,8 @@ import (
 // schedule runs the jobs phase by phase, and gives each its result.
 func (r *run) schedule(jobs []*job) {
 	r.runTogether(inPhase(jobs, Together))
-	r.alone.Store(true)
 	for _, j := range slices.Concat(inPhase(jobs, Alone), inPhase(jobs, Last)) {
+		r.phase.Store(int32(j.phase))
 		r.perform(j, func() {})
 	}
 	for _, w := range r.watches {

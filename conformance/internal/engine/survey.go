@@ -47,9 +47,10 @@ func sawEventID(s *Session) bool {
 
 // findMarker finishes the handshake and finds a request that the server serves. Without one, the revision is broken.
 func (t *T) findMarker(s *Session) error {
-	if x := s.Initialized(); x.Throttled() {
+	switch x := s.Initialized(); {
+	case x.Throttled():
 		return throttled(x)
-	} else if x.Err() != nil {
+	case x.Err() != nil:
 		t.broken = blameOn("http.notification-202", x, "notifications/initialized got %v, want 202", x)
 		return nil
 	}
