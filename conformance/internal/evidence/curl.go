@@ -24,7 +24,7 @@ func (w *script) preamble() []string {
 	if strings.Contains(body, "$out") {
 		w.lines = slices.Insert(w.lines, 0, "out=$(mktemp -d)")
 	}
-	definitions := []string{fmt.Sprintf(`send() { curl %s -w '\n' -m 10 "$@"; }`, flags)}
+	definitions := []string{fmt.Sprintf(`send() { curl %s -A mcp-conform -w '\n' -m 10 "$@"; }`, flags)}
 	for _, helper := range [][2]string{
 		{"post ", `post() { send -H 'Accept: application/json, text/event-stream' -H 'Content-Type: application/json' "$@"; }`},
 		{"| session_id", `session_id() { tr -d '\r' | sed -n 's/^[Mm][Cc][Pp]-[Ss][A-Za-z]*-[Ii][Dd]: *//p' | head -n 1; }`},
@@ -108,7 +108,7 @@ func (w *script) input(name, what string) string {
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
-// headerLine returns a header as one shell word, or nothing for one that curl's cookie jar supplies.
+// headerLine returns a header as one shell word, or nothing for one that curl supplies itself.
 func (w *script) headerLine(x *wire.Exchange, name, value string) string {
 	canonical := http.CanonicalHeaderKey(name)
 	variable := func(reference string) string {
@@ -130,7 +130,7 @@ func (w *script) headerLine(x *wire.Exchange, name, value string) string {
 		return variable("Bearer " + w.input("MCP_CONFORM_TOKEN", "the token"))
 	case slices.Contains(own, value) || canonical == "Cookie" && len(own) > 0:
 		return variable(w.input("HEADER_"+notInVariable.ReplaceAllString(strings.ToUpper(name), "_"), "the value of that header"))
-	case canonical == "Cookie":
+	case canonical == "Cookie" || canonical == "User-Agent":
 		return ""
 	}
 	if value == "" {
