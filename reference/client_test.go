@@ -93,7 +93,7 @@ func (c client) resume(lastEventID string) *response {
 }
 
 func (c client) do(method, path string, body io.Reader) *response {
-	req, _ := http.NewRequest(method, "http://localhost"+path, body)
+	req, _ := http.NewRequest(method, "http://"+c.addr+path, body)
 	headers := append([]string{
 		"Content-Type", "application/json", "Accept", "application/json, text/event-stream",
 		"Mcp-Session-Id", c.id, "MCP-Protocol-Version", c.revision,
@@ -161,7 +161,7 @@ func (r *response) event() (event, bool) {
 // next waits for the next message.
 func (r *response) next() gjson.Result {
 	r.t.Helper()
-	for quiet := 0; quiet < 100; quiet++ {
+	for range 100 {
 		e, ok := r.event()
 		if !ok {
 			break

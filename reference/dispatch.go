@@ -100,6 +100,7 @@ func (s *Server) run(m method, c *Call) (result any, err error) {
 }
 
 func (s *Server) respond(c *Call, trailer trailerKind, result any, err error) response {
+	_, refused := errors.AsType[*Error](err)
 	switch cause := context.Cause(c.ctx); {
 	case errors.Is(cause, context.Canceled): // cancel.no-response
 		return response{}
@@ -107,7 +108,7 @@ func (s *Server) respond(c *Call, trailer trailerKind, result any, err error) re
 		return c.fail(errSessionEnded)
 	case errors.Is(cause, session.ErrClosed) && err != nil:
 		return c.fail(errShuttingDown)
-	case errors.Is(err, ErrInputRequired):
+	case errors.Is(err, ErrInputRequired) && !refused: // a bad answer must not be sealed into the state
 		trailer = inputRequired
 		result, err = c.closeRound()
 	}

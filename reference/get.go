@@ -30,6 +30,10 @@ func (s *Server) serveGet(w http.ResponseWriter, r *http.Request, user User) *re
 		return s.sessionRefusal(err)
 	}
 
+	if reader.Stream() != session.General { // a call is not finished until its client has the response
+		s.calls.enter()
+		defer s.calls.leave()
+	}
 	stream := s.openEventStream(w)
 	defer stream.close()
 	if lease.Record.Revision == revPolling {

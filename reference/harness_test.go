@@ -3,7 +3,6 @@ package reference_test
 import (
 	"context"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcp-conform/mcp-conform/internal/demotools"
+	"github.com/mcp-conform/mcp-conform/internal/memnet"
 	"github.com/mcp-conform/mcp-conform/reference"
 	"github.com/mcp-conform/mcp-conform/reference/session"
 )
@@ -44,7 +44,8 @@ type host struct {
 	*reference.Server
 	t    *testing.T
 	http *http.Client
-	net  *pipeListener
+	net  *memnet.Network
+	addr string
 	// stop ends Serve as a signal would, and waits for it.
 	stop func()
 
@@ -62,8 +63,10 @@ func start(t *testing.T, opts reference.Options) *host {
 		t.Fatal(err)
 	}
 	demotools.Register(server)
-	h := &host{Server: server, t: t, net: &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}}
-	h.http = &http.Client{Transport: &http.Transport{DialContext: h.net.dial}}
+	h := &host{Server: server, t: t, net: new(memnet.Network)}
+	listener, _ := h.net.Listen()
+	h.addr = listener.Addr().String()
+	h.http = &http.Client{Transport: &http.Transport{DialContext: h.net.Dial}}
 	server.Observe(reference.Hooks{SessionEnded: func(_ session.Record, why session.Reason) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -74,7 +77,7 @@ func start(t *testing.T, opts reference.Options) *host {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := server.Serve(ctx, h.net); err != nil {
+		if err := server.Serve(ctx, listener); err != nil {
 			t.Errorf("Serve: %v", err)
 		}
 	}()
@@ -108,34 +111,35 @@ func (h *host) active() int {
 	return n
 }
 
-type pipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
+func (h *host) wantEndings(want ...session.Reason) {
+	h.t.Helper()
+	equal(h.t, h.endings(), want)
 }
 
-func (l *pipeListener) dial(context.Context, string, string) (net.Conn, error) {
-	client, server := net.Pipe()
+// addTool adds a tool that takes no arguments.
+func addTool[Out any](h *host, name string, fn func(context.Context, *reference.Call) (Out, error)) {
+	reference.AddTool(h.Server, reference.Tool{Name: name}, func(ctx context.Context, call *reference.Call, _ struct{}) (Out, error) {
+		return fn(ctx, call)
+	})
+}
+
+// addStuck adds the tool "stuck", which runs until it is cancelled and then closes the channel.
+func addStuck(h *host) <-chan struct{} {
+	cancelled := make(chan struct{})
+	addTool(h, "stuck", func(ctx context.Context, _ *reference.Call) (string, error) {
+		defer close(cancelled)
+		<-ctx.Done()
+		return "", ctx.Err()
+	})
+	return cancelled
+}
+
+func isClosed(c <-chan struct{}) bool {
+	synctest.Wait()
 	select {
-	case l.conns <- server:
-		return client, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
 )
 
@@ -30,6 +32,9 @@ func (c *Call) ask(ctx context.Context, key string, needs Capability, q question
 	}
 	if err != nil {
 		return err
+	}
+	if jsontext.Value(result).Kind() != '{' {
+		return c.badAnswer(key, "want an object")
 	}
 	if err := jsonrpc.Unmarshal(result, answer); err != nil {
 		return c.badAnswer(key, jsonrpc.Describe(err))

@@ -1,7 +1,6 @@
 package reference_test
 
 import (
-	"context"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,10 +97,7 @@ func TestReplicas(t *testing.T) {
 	bubble(t, "a resumed stream whose writer lost its lease ends with an error", func(t *testing.T) {
 		backend := session.NewMemory(session.Policy{})
 		a, b := replicas(t, backend)
-		reference.AddTool(a.Server, reference.Tool{Name: "stuck"}, func(ctx context.Context, _ *reference.Call, _ struct{}) (string, error) {
-			<-ctx.Done()
-			return "", ctx.Err()
-		})
+		addStuck(a)
 		c := a.open()
 		call := c.call("stuck", "{}")
 		call.wantOpen(true)

@@ -72,6 +72,9 @@ func (r *reply) runPolled(after time.Duration, release func()) {
 	if r.answered < len(r.calls) {
 		r.begin()
 		r.stream.retry()
+		// A shutdown waits for the client to come back, even if the call ends first.
+		r.server.calls.enter()
+		time.AfterFunc(4*retryAfter, r.server.calls.leave)
 	}
 	r.hangUp()
 }
@@ -86,7 +89,7 @@ func (r *reply) send(message []byte, vital bool) error {
 		return nil
 	}
 	r.begin()
-	return r.emit(session.Entry{Data: message})
+	return r.emit(session.Entry{Data: message, Pending: r.pending()})
 }
 
 // begin turns the reply into a stream, unless it is one.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -26,15 +27,15 @@ func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 // Limits.ShutdownTime to finish, and returns nil.
 func (s *Server) Serve(ctx context.Context, l net.Listener, middleware ...func(http.Handler) http.Handler) error {
 	var mcp http.Handler = s
-	for i := len(middleware) - 1; i >= 0; i-- {
-		mcp = middleware[i](mcp)
+	for _, wrap := range slices.Backward(middleware) {
+		mcp = wrap(mcp)
 	}
 	mux := http.NewServeMux()
 	mux.Handle(Endpoint, mcp)
 	mux.HandleFunc("GET /healthz", s.Health)
 	if s.opts.Auth != nil {
 		mux.Handle(metadataPath, mcp)
-		mux.Handle(metadataPath+Endpoint, mcp)
+		mux.Handle(metadataPath+"/", mcp)
 	}
 	web := &http.Server{
 		Handler:           mux,

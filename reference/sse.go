@@ -2,14 +2,15 @@ package reference
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// retryField has a client wait half a second before it resumes a stream.
-const retryField = "retry: 500\n\n"
+// retryAfter is how long a client is told to wait before it resumes a stream.
+const retryAfter = 500 * time.Millisecond
 
 // eventStream is one SSE response. After a write fails it drops all that follows.
 type eventStream struct {
@@ -43,7 +44,7 @@ func (e *eventStream) event(id string, message []byte) {
 func (e *eventStream) keepAlive() { e.write([]byte(": keep-alive\n\n")) }
 
 // retry comes before the server closes a stream that has more to say (sse.retry-before-close).
-func (e *eventStream) retry() { e.write([]byte(retryField)) }
+func (e *eventStream) retry() { e.write(fmt.Appendf(nil, "retry: %d\n\n", retryAfter.Milliseconds())) }
 
 // write cuts off a client that has stopped reading, so that it holds up nobody.
 func (e *eventStream) write(frame []byte) {

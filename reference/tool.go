@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -96,7 +97,7 @@ func newTool(description Tool, in, out reflect.Type) (t *tool, err error) {
 	if t = (&tool{Tool: description}); !toolName.MatchString(t.Name) {
 		return nil, errors.New("a name has 1 to 128 ASCII letters, digits, dots, hyphens and underscores")
 	}
-	if t.InputSchema, err = jsonschema.ForType(elem(in), &jsonschema.ForOptions{}); err != nil {
+	if t.InputSchema, err = schema.For(in); err != nil {
 		return nil, err
 	}
 	if t.Refine != nil {
@@ -105,8 +106,11 @@ func newTool(description Tool, in, out reflect.Type) (t *tool, err error) {
 	if t.InputSchema.Type != "object" {
 		return nil, fmt.Errorf("the input must be a struct or a map, not %s", in)
 	}
-	if out = elem(out); out.Kind() == reflect.Struct && out != reflect.TypeFor[Result]() {
-		if t.OutputSchema, err = jsonschema.ForType(out, &jsonschema.ForOptions{}); err != nil {
+	if out.Kind() == reflect.Pointer {
+		out = out.Elem()
+	}
+	if out.Kind() == reflect.Struct && out != reflect.TypeFor[Result]() {
+		if t.OutputSchema, err = schema.For(out); err != nil {
 			return nil, err
 		} else if t.OutputSchema.Type != "object" { // such as time.Time
 			t.OutputSchema = nil
@@ -117,13 +121,6 @@ func newTool(description Tool, in, out reflect.Type) (t *tool, err error) {
 	}
 	t.validator, err = schema.Compile(t.InputSchema)
 	return t, err
-}
-
-func elem(t reflect.Type) reflect.Type {
-	if t.Kind() == reflect.Pointer {
-		return t.Elem()
-	}
-	return t
 }
 
 func (s *Server) callTool(c *Call) (any, error) {
@@ -172,7 +169,7 @@ func (t *tool) result(out any) (Result, error) {
 	case Result:
 		return out, nil
 	case *Result:
-		return *out, nil
+		return *cmp.Or(out, &Result{}), nil
 	}
 	encoded, err := schema.Marshal(out)
 	if err != nil {

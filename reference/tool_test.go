@@ -1,7 +1,13 @@
 package reference_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/mcp-conform/mcp-conform/reference"
 )
@@ -30,5 +36,110 @@ func TestEveryRevisionAndReplyMode(t *testing.T) {
 				c.request("prompts/get", `{"name":"greet"}`).wantIn("result.messages.0.content.text", "the world")
 			})
 		}
+	}
+}
+
+type order struct {
+	ID    string   `json:"id" jsonschema:"the order"`
+	Count int8     `json:"count,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+}
+
+type receipt struct {
+	Count  int8           `json:"count"`
+	Extras map[string]int `json:"extras"`
+}
+
+func addOrder(h *host) {
+	reference.AddTool(h.Server, reference.Tool{Name: "order", Refine: func(s *jsonschema.Schema) {
+		s.Properties["id"].Format = "uuid"
+		s.Properties["count"].Default = []byte("1")
+	}}, func(_ context.Context, _ *reference.Call, in order) (receipt, error) {
+		return receipt{Count: in.Count}, nil
+	})
+}
+
+func TestTypedTools(t *testing.T) {
+	const id = `"id":"0b0e3b1c-6f0a-4d55-9d0e-0d6f3c1a7b42"`
+	bubble(t, "schemas come from the types, and the output fits its own", func(t *testing.T) {
+		h := start(t, reference.Options{})
+		addOrder(h)
+		c := h.open()
+		const tool = `result.tools.#(name=="order").`
+		c.request("tools/list", "{}").want(tool+"inputSchema.required", `["id"]`).want(tool+"inputSchema.properties.id.description", "the order").
+			want(tool+"inputSchema.properties.id.format", "uuid").want(tool+"outputSchema.required", `["count","extras"]`)
+		c.call("order", `{`+id+`}`).want("result.structuredContent", `{"count":1,"extras":{}}`).want(text, `{"count":1,"extras":{}}`)
+		c.call("order", `{`+id+`,"count":3.0}`).want("result.structuredContent.count", "3")
+	})
+	for _, revision := range allRevisions {
+		bubble(t, "bad input names its field at "+revision, func(t *testing.T) {
+			h := start(t, reference.Options{})
+			addOrder(h)
+			c := h.connect(revision, "{}")
+			for arguments, field := range map[string]string{
+				`null`: "'id'", `{"id":"42"}`: "'/id'", `{` + id + `,"count":300}`: "'/count'", `{` + id + `,"notes":["a",2]}`: "'/notes/1'", `{` + id + `,"ID":"x"}`: "'ID'",
+			} {
+				if r := c.call("order", arguments); revision < v1125 {
+					r.want("error.code", "-32602").wantIn("error.message", field)
+				} else {
+					r.want("result.isError", "true").wantIn(text, field)
+				}
+			}
+			c.call("order", "[]").want("error.code", "-32602")
+			c.call("missing", "{}").want("error.code", "-32602")
+		})
+	}
+	bubble(t, "a failure is that call's alone", func(t *testing.T) {
+		h := start(t, reference.Options{})
+		addTool(h, "fails", func(context.Context, *reference.Call) (string, error) { return "", errors.New("out of stock") })
+		addTool(h, "refuses", func(context.Context, *reference.Call) (string, error) {
+			return "", fmt.Errorf("wrapped: %w", &reference.Error{Code: 7, Message: "no", Data: []int{1}})
+		})
+		addTool(h, "panics", func(context.Context, *reference.Call) (string, error) { panic("private detail") })
+		c := h.open()
+		bystander := c.slow(100)
+		c.call("fails", "{}").want("result.isError", "true").want(text, "out of stock")
+		c.call("refuses", "{}").want("error", `{"code":7,"message":"no","data":[1]}`)
+		c.call("panics", "{}").want("error", `{"code":-32603,"message":"internal error"}`)
+		bystander.want(text, "waited 100 ms")
+	})
+	bubble(t, "content is in the form of the revision", func(t *testing.T) {
+		h := start(t, reference.Options{})
+		addTool(h, "mixed", func(context.Context, *reference.Call) (*reference.Result, error) {
+			return &reference.Result{Content: []reference.Content{
+				reference.Link("a:1", "one"), reference.Text(""), reference.Image("image/png", []byte{1}),
+				reference.Embedded(reference.Contents{URI: "a:2"}), reference.Embedded(reference.Contents{URI: "a:3", Blob: []byte{}}),
+			}}, nil
+		})
+		h.connect(v0326, "{}").call("mixed", "{}").want("result.content.0", `{"type":"text","text":"a:1"}`)
+		h.open().call("mixed", "{}").want("result.content", `[{"type":"resource_link","uri":"a:1","name":"one"},{"type":"text","text":""},`+
+			`{"type":"image","data":"AQ==","mimeType":"image/png"},{"type":"resource","resource":{"uri":"a:2","text":""}},{"type":"resource","resource":{"uri":"a:3","blob":""}}]`)
+	})
+}
+
+func TestMistakesPanicAtRegistration(t *testing.T) {
+	header := func(name, property string) func(*jsonschema.Schema) {
+		return func(s *jsonschema.Schema) {
+			s.Properties["id"].Extra = map[string]any{"x-mcp-header": "Id"}
+			s.Properties[property].Extra = map[string]any{"x-mcp-header": name}
+		}
+	}
+	for want, tool := range map[string]reference.Tool{
+		"1 to 128":            {Name: "two words"},
+		"a struct or a map":   {Name: "a", Refine: func(s *jsonschema.Schema) { s.Type = "string" }},
+		"not an HTTP token":   {Name: "a", Refine: header("two words", "count")},
+		"used twice":          {Name: "a", Refine: header("ID", "count")},
+		"must be on a string": {Name: "a", Refine: header("Notes", "notes")},
+		"no URLLoader":        {Name: "a", Refine: func(s *jsonschema.Schema) { s.Ref = "file:///no-such-schema.json" }},
+	} {
+		bubble(t, want, func(t *testing.T) {
+			h := start(t, reference.Options{})
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.Contains(got, want) {
+					t.Errorf("panic %q, want %q in it", got, want)
+				}
+			}()
+			reference.AddTool(h.Server, tool, func(context.Context, *reference.Call, order) (string, error) { return "", nil })
+		})
 	}
 }

@@ -78,7 +78,7 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	return server.Serve(ctx, listener)
 }
 
-func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (stop func() error, err error) {
+func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (stop func(), err error) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (s
 		}
 	}()
 	logger.Info("serving metrics", "url", listenerURL(listener, "/metrics"))
-	return web.Close, nil
+	return func() { _ = web.Close() }, nil
 }
 
 // listenerURL names loopback in place of "every address", which cannot be dialled.

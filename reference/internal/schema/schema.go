@@ -3,8 +3,10 @@ package schema
 
 import (
 	"bytes"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,6 +27,18 @@ var appTypes = json.JoinOptions(
 	jsontext.AllowInvalidUTF8(true),
 	json.Deterministic(true),
 )
+
+// For derives the schema of a type, or of the type that it points to.
+func For(t reflect.Type) (*jsonschema.Schema, error) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	// Left to itself, the library describes both of these as arrays of numbers.
+	return jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[[]byte]():             {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[stdjson.RawMessage](): {Types: []string{"object", "array", "string", "number", "boolean", "null"}},
+	}})
+}
 
 // Marshal encodes a value of one of the application's types.
 func Marshal(v any) ([]byte, error) { return json.Marshal(v, appTypes) }

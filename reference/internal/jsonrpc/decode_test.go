@@ -1,0 +1,68 @@
+package jsonrpc_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
+)
+
+func depth(value any) (deepest int) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			deepest = max(deepest, depth(item))
+		}
+	case map[string]any:
+		for _, member := range value {
+			deepest = max(deepest, depth(member))
+		}
+	default:
+		return 0
+	}
+	return deepest + 1
+}
+
+// FuzzDecode holds Decode to encoding/json's reading of the same bytes.
+func FuzzDecode(f *testing.F) {
+	for _, seed := range []string{
+		`{"jsonrpc":"2.0","id":1,"method":"ping"}`,
+		"{\"jsonrpc\":\"2.0\",\n\"id\":\"\\u00e9\\\\\",\"method\":\"a\",\"params\":{\"a\":[[\"[[[\\\"\"]]}}",
+		`{"jsonrpc":"2.0","method":"a","params":[[[[]]]]}`,
+		`[{"jsonrpc":"2.0","method":"a"},{"jsonrpc":"2.0","id":-1e3,"result":{}}]`,
+		`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"\ud83d"}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"a","method":"b"}`, `[null]`, `]]]{`, ``,
+	} {
+		f.Add([]byte(seed))
+	}
+	const limit = 4
+	f.Fuzz(func(t *testing.T, data []byte) {
+		messages, _, failure := jsonrpc.Decode(data, limit)
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+		decoder.UseNumber()
+		err := decoder.Decode(&value)
+		if failure != nil {
+			if !json.Valid(jsonrpc.Failure(nil, failure)) {
+				t.Errorf("the refusal %q cannot be sent", failure)
+			}
+			return
+		}
+		if err != nil || depth(value) > limit || len(messages) == 0 {
+			t.Fatalf("accepted %d messages at depth %d, where encoding/json says %v", len(messages), depth(value), err)
+		}
+		for _, m := range messages {
+			if !m.IsRequest() {
+				continue
+			}
+			for _, response := range [][]byte{jsonrpc.Response(m.ID, []byte("{}")), jsonrpc.Failure(m.ID, &jsonrpc.Error{Message: m.Method})} {
+				again, _, failure := jsonrpc.Decode(response, limit)
+				if failure != nil || jsonrpc.Key(again[0].ID) != jsonrpc.Key(m.ID) || strings.ContainsAny(string(response), "\r\n") {
+					t.Errorf("the response %q to the id %s: %v", response, m.ID, failure)
+				}
+			}
+		}
+	})
+}
