@@ -4,29 +4,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-conform/mcp-conform/conformance"
-	"github.com/mcp-conform/mcp-conform/fixtures"
 	"github.com/mcp-conform/mcp-conform/internal/demo"
 )
 
 func newDemoCommand() *cobra.Command {
-	var fault string
+	var fault faultFlag
 	var selection conformance.Config
 	var reporting reportFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Check the built-in reference server",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var variant fixtures.Variant
-			if fault != "" {
-				if variant, err = fixtures.Find(fault); err != nil {
-					return err
-				}
-			}
+		Long: `Check the built-in reference server: two instances on loopback, with a short TTL,
+a small cap, two users and its tools named. With --fault, see what a finding looks like.`,
+		Example: `  mcp-conform demo
+  mcp-conform demo --fault delete.then-post-404 --html report.html`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := reporting.prepare(cmd, map[string]string{}); err != nil {
 				return err
 			}
-			running, err := demo.Start(variant, demo.Loopback)
+			running, err := demo.Start(fault.Variant, demo.Loopback)
 			if err != nil {
 				return err
 			}
@@ -39,8 +37,9 @@ func newDemoCommand() *cobra.Command {
 			return check(cmd, config, &reporting)
 		},
 	}
-	cmd.Flags().StringVar(&fault, "fault", "", "give the server the fault with this `NAME`")
+	fault.register(cmd)
 	addSelectionFlags(cmd, &selection)
+	addRevisionFlag(cmd, &selection)
 	reporting.register(cmd)
 	return cmd
 }

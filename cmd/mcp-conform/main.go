@@ -15,7 +15,10 @@ import (
 // exitCode ends the program with no further message: the report has said it all.
 type exitCode int
 
-const exitNoVerdict exitCode = 2
+const (
+	exitNoVerdict   exitCode = 2
+	exitInterrupted exitCode = 130
+)
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
@@ -32,12 +35,18 @@ func main() {
 func newRootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:           "mcp-conform",
-		Short:         "Check how an MCP server handles sessions, streams and HTTP",
+		Use:   "mcp-conform",
+		Short: "Check how an MCP server handles sessions, streams and HTTP",
+		Example: `  mcp-conform demo
+  mcp-conform run http://127.0.0.1:8080/mcp
+  mcp-conform explain delete.then-post-404`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newRunCommand(), newDemoCommand(), newServeCommand())
+	root.SetVersionTemplate("mcp-conform {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which is --verbose elsewhere
+	explainUsage(root)
+	root.AddCommand(newRunCommand(), newDemoCommand(), newServeCommand(), newListCommand(), newExplainCommand(), newReportCommand(), newVersionCommand())
 	return root
 }

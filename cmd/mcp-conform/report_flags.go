@@ -37,6 +37,7 @@ func (f *reportFlags) register(cmd *cobra.Command) {
 		set.StringVar(&f.baselinePath, "baseline", "", "accept the known findings in a YAML `FILE`")
 		set.BoolVar(&f.updateBaseline, "update-baseline", false, "write the findings to the baseline, keeping its reasons")
 	})
+	completeFlag(cmd, "fail-on", func() []string { return []string{"fail", "warn", "advice"} })
 	addFlags(cmd, "Reports (- is standard output)", func(set *pflag.FlagSet) {
 		f.destinations = make([]output.Destination, len(output.Formats))
 		for i, format := range output.Formats {
@@ -95,6 +96,20 @@ func (f *reportFlags) publish(report *reports.Report) error {
 	if err := errors.Join(updateErr, f.plan.Write(report)); err != nil {
 		return err
 	}
+	return exitWith(report)
+}
+
+// publishMatrix is publish for reports side by side. The first that does not pass gives the exit code.
+func (f *reportFlags) publishMatrix(columns []render.Column) error {
+	var exit error
+	for _, column := range columns {
+		f.judge(column.Report)
+		exit = cmp.Or(exit, exitWith(column.Report))
+	}
+	return cmp.Or(f.plan.WriteMatrix(columns), exit)
+}
+
+func exitWith(report *reports.Report) error {
 	if code := report.Verdict().ExitCode; code != 0 {
 		return exitCode(code)
 	}

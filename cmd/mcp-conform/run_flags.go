@@ -37,6 +37,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		set.IntVar(&c.SessionBudget, "session-budget", conformance.DefaultSessionBudget, "hold at most `N` sessions at once")
 	})
 	addSelectionFlags(cmd, c)
+	addRevisionFlag(cmd, c)
 	addFlags(cmd, "Turning on more checks", func(set *pflag.FlagSet) {
 		set.DurationVar(&c.TTL, "ttl", 0, "the `TIME` for which the server keeps a session")
 		set.DurationVar(&c.TTLGrace, "ttl-grace", 0, "the `TIME` by which its sweep may be late (the TTL, at least 2s)")
@@ -50,15 +51,26 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		set.BoolVar(&c.Long, "long", false, "run the checks that wait up to 40 seconds")
 		set.StringSliceVar(&c.Require, "require", nil, "fail without this optional `FEATURE`: "+strings.Join(conformance.Features(), ", "))
 	})
+	completeFlag(cmd, "require", conformance.Features)
 }
 
+const choosingChecks = "Choosing checks"
+
 func addSelectionFlags(cmd *cobra.Command, c *conformance.Config) {
-	addFlags(cmd, "Choosing checks", func(set *pflag.FlagSet) {
+	addFlags(cmd, choosingChecks, func(set *pflag.FlagSet) {
 		set.StringSliceVar(&c.Only, "only", nil, "only the IDs, groups or globs in a `LIST`")
 		set.StringSliceVar(&c.Skip, "skip", nil, "all but those in a `LIST`")
 		set.StringVar(&c.LabelFilter, "label-filter", "", "a `QUERY` over level, group, revision and needs: 'MUST && !ttl'")
+	})
+	completeFlag(cmd, "only", groupsAndIDs)
+	completeFlag(cmd, "skip", groupsAndIDs)
+}
+
+func addRevisionFlag(cmd *cobra.Command, c *conformance.Config) {
+	addFlags(cmd, choosingChecks, func(set *pflag.FlagSet) {
 		set.StringSliceVar(&c.Revisions, "revision", nil, "a `DATE`, or all; repeatable (the newest of each era)")
 	})
+	completeFlag(cmd, "revision", func() []string { return append(revisions(), "all") })
 }
 
 func (f *runFlags) configFor(url string) (conformance.Config, error) {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/fixtures"
+	"github.com/mcp-conform/mcp-conform/reports/render"
+)
+
+func newExplainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "explain ID",
+		Short:             "Explain a check: its rule, why it matters, what is legal, and the usual fix",
+		Example:           "  mcp-conform explain delete.then-post-404",
+		ValidArgsFunction: completeWith(func() []string { return describedIDs(everyCheck()) }),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("explain takes the ID of one check: `mcp-conform list` has them")
+			}
+			checks, id := everyCheck(), strings.ToLower(strings.TrimSpace(args[0]))
+			if i := slices.IndexFunc(checks, func(check conformance.Check) bool { return check.ID == id }); i >= 0 {
+				return explain(cmd.OutOrStdout(), checks[i])
+			}
+			return fmt.Errorf("there is no check %q: the nearest is %s, and `mcp-conform list` has them all", id, nearest(id, checkIDs()))
+		},
+	}
+}
+
+func nearest(typed string, words []string) string {
+	return slices.MinFunc(words, func(a, b string) int {
+		return levenshtein.ComputeDistance(typed, a) - levenshtein.ComputeDistance(typed, b)
+	})
+}
+
+func explain(w io.Writer, check conformance.Check) error {
+	needs := strings.Join(check.Needs, ", ")
+	if check.Flags != nil {
+		needs += " (give " + strings.Join(check.Flags, " and ") + ")"
+	}
+	var demo string
+	faults := fixtures.Faults()
+	if i := slices.IndexFunc(faults, func(fault fixtures.Variant) bool { return slices.Contains(fault.Trips, check.ID) }); i >= 0 {
+		demo = "mcp-conform demo --fault " + faults[i].Name
+	}
+
+	const indent, readable = "           ", 100
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n%s\n\n", check.ID, check.Title)
+	width := min(render.DetectTerminal(w).Width, readable) - len(indent)
+	field := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%-*s%s\n", len(indent), label, strings.ReplaceAll(value, "\n", "\n"+indent))
+		}
+	}
+	field("Level", string(check.Level))
+	field("Revisions", strings.Join(check.Revisions, ", "))
+	field("Needs", needs)
+	field("Spec", cmp.Or(check.Spec, "The specification is silent."))
+	for _, prose := range [][2]string{{"Check", check.Method}, {"Why", check.Why}, {"Legal", check.Legal}, {"Fix", check.Fix}} {
+		text.WriteString("\n")
+		field(prose[0], ansi.Wordwrap(prose[1], width, ""))
+	}
+	if demo != "" {
+		text.WriteString("\n")
+		field("See it", demo)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
