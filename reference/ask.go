@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,7 +42,17 @@ func (c *Call) Can(capability Capability) bool {
 type Form struct {
 	Message string `json:"message"`
 	// Schema is a flat object of strings, numbers, booleans and enums.
+	// Without one the form has no fields, and asks only for consent.
 	Schema *jsonschema.Schema `json:"requestedSchema"`
+}
+
+// completed fills in what clients demand of every form's schema, even an empty one.
+func (f Form) completed() Form {
+	object := *cmp.Or(f.Schema, &jsonschema.Schema{Type: "object"})
+	if object.Properties == nil {
+		object.Properties = map[string]*jsonschema.Schema{}
+	}
+	return Form{f.Message, &object}
 }
 
 // FormAnswer is what the user made of a Form.
@@ -64,6 +75,7 @@ func (a FormAnswer) Accepted() bool { return a.Action == "accept" }
 // and should ask before it changes anything. To ask several things in one round,
 // ask them all and return the errors joined.
 func (c *Call) Elicit(ctx context.Context, key string, form Form) (FormAnswer, error) {
+	form = form.completed()
 	validator, err := schema.Compile(form.Schema)
 	if err != nil {
 		return FormAnswer{}, fmt.Errorf("the form's schema: %w", err)

@@ -57,6 +57,19 @@ func TestQuestions(t *testing.T) {
 		call := c.call("ask", "{}")
 		return c, call, call.next()
 	}
+	bubble(t, "a form with no schema has an empty one", func(t *testing.T) {
+		h := start(t, reference.Options{})
+		addTool(h, "confirm", func(ctx context.Context, call *reference.Call) (bool, error) {
+			answer, err := call.Elicit(ctx, "sure", reference.Form{Message: "Sure?"})
+			return answer.Accepted(), err
+		})
+		c := h.open()
+		call := c.call("confirm", "{}")
+		question := call.next()
+		equal(t, question.Get("params.requestedSchema.[type,properties]").Raw, `["object",{}]`)
+		c.answer(question, `{"action":"accept"}`)
+		call.want(text, "true")
+	})
 	bubble(t, "a client is asked only what it offered", func(t *testing.T) {
 		h := start(t, reference.Options{Reply: reference.ReplySSE})
 		call := h.connect(v1125, "{}").call("ask", "{}")

@@ -30,6 +30,7 @@ type Call struct {
 
 	mu      sync.Mutex
 	waiting map[string]chan []byte // handshake era: the open questions, by the key of their id
+	unheard bool                   // stdio: input has ended, so no answer can come
 	round   round                  // modern era: answers so far, and questions for the next round
 }
 

@@ -83,7 +83,7 @@ func ExampleCall_Elicit() {
 	server, _ := reference.New(reference.Options{})
 	defer server.Close()
 	reference.AddTool(server, reference.Tool{Name: "wipe"}, func(ctx context.Context, call *reference.Call, _ struct{}) (string, error) {
-		answer, err := call.Elicit(ctx, "sure", reference.Form{Message: "Wipe it all?", Schema: &jsonschema.Schema{Type: "object"}})
+		answer, err := call.Elicit(ctx, "sure", reference.Form{Message: "Wipe it all?"})
 		if err != nil || !answer.Accepted() {
 			return "kept", err
 		}

@@ -3,6 +3,7 @@ package reference
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
@@ -30,9 +31,14 @@ func (s *Server) serveGet(w http.ResponseWriter, r *http.Request, user User) *re
 		return s.sessionRefusal(err)
 	}
 
-	if reader.Stream() != session.General { // a call is not finished until its client has the response
-		s.calls.enter()
+	var backlog []session.Event
+	if reader.Stream() != session.General {
+		s.calls.enter() // a call is not finished until its client has the response
 		defer s.calls.leave()
+		if backlog, err = reader.Next(0); errors.Is(err, io.EOF) {
+			writeSpentStream(w)
+			return nil
+		}
 	}
 	stream := s.openEventStream(w)
 	defer stream.close()
@@ -43,7 +49,7 @@ func (s *Server) serveGet(w http.ResponseWriter, r *http.Request, user User) *re
 		}
 		stream.event(resumeFrom, nil)
 	}
-	s.relay(reader, stream)
+	s.relay(reader, stream, backlog)
 	if errors.Is(context.Cause(lease.Context()), session.ErrClosed) {
 		stream.retry() // another replica may carry on
 	}
@@ -66,19 +72,20 @@ func (s *Server) follow(lease *session.Lease, lastEventID string) (*session.Read
 }
 
 // relay runs on the handler's own goroutine, so an open stream costs no other.
-func (s *Server) relay(reader *session.Reader, stream *eventStream) {
-	for stream.flush(); !stream.broken; stream.flush() {
-		events, err := reader.Next(s.opts.KeepAlive)
-		if err != nil {
+func (s *Server) relay(reader *session.Reader, stream *eventStream, events []session.Event) {
+	for {
+		for _, e := range events {
+			stream.event(eventID(reader.Stream(), e.Seq), e.Data)
+		}
+		if stream.flush(); stream.broken {
+			return
+		}
+		var err error
+		if events, err = reader.Next(s.opts.KeepAlive); err != nil {
 			return
 		}
 		if len(events) == 0 {
 			stream.keepAlive() // sse.keep-alive
-		}
-		for _, e := range events {
-			if len(e.Data) > 0 {
-				stream.event(eventID(reader.Stream(), e.Seq), e.Data)
-			}
 		}
 	}
 }

@@ -109,6 +109,12 @@ func TestMessages(t *testing.T) {
 			}
 		}
 	})
+	bubble(t, "an invalid request's id comes back if it is one", func(t *testing.T) {
+		c := start(t, reference.Options{}).open()
+		for rest, id := range map[string]string{`"id":7,"method":"ping"`: "7", `"id":{},"method":"ping"`: "", `"id":7,"result":{}`: ""} {
+			c.post(`{"jsonrpc":"1.0",`+rest+`}`).wantStatus(400).want("id", id)
+		}
+	})
 	bubble(t, "notifications and stray answers get an empty 202", func(t *testing.T) {
 		c := start(t, reference.Options{}).open()
 		for _, rest := range []string{`"method":"made/up"`, `"method":"notifications/cancelled"`, `"id":9,"result":{}`, `"id":null,"error":{"code":1,"message":""}`} {

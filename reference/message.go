@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-conform/mcp-conform/reference/session"
 )
 
-// inbound is what one POST, or one line of stdio, holds. It is never empty.
+// inbound is what one POST, or one line of stdio, holds. It is empty only if that could not be read.
 type inbound struct {
 	messages []message
 	batch    bool
@@ -52,9 +52,6 @@ type meta struct {
 
 func (s *Server) decode(data []byte) (inbound, *Error) {
 	envelopes, batch, failure := jsonrpc.Decode(data, s.opts.Limits.JSONDepth)
-	if failure != nil {
-		return inbound{}, failure
-	}
 	if len(envelopes) > s.opts.Limits.CallsPerSession {
 		return inbound{}, jsonrpc.Errorf(jsonrpc.InvalidRequest, "a batch holds at most %d messages", s.opts.Limits.CallsPerSession)
 	}
@@ -65,7 +62,7 @@ func (s *Server) decode(data []byte) (inbound, *Error) {
 			m.badParams = decodeParams(m.Params, &m.params)
 		}
 	}
-	return in, nil
+	return in, failure
 }
 
 func decodeParams(data []byte, target any) *Error {
@@ -92,7 +89,10 @@ func (in inbound) hasRequests() bool {
 
 // soleID is the id that a refusal of the whole of in answers to, if there is one.
 func (in inbound) soleID() jsonrpc.ID {
-	if m := &in.messages[0]; !in.batch && m.IsRequest() {
+	if in.batch || len(in.messages) == 0 {
+		return nil
+	}
+	if m := &in.messages[0]; m.IsRequest() && jsonrpc.IsID(m.ID) {
 		return m.ID
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
 	"github.com/mcp-conform/mcp-conform/reference/session"
 )
 
@@ -25,7 +26,8 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, user User) *r
 	}
 	in, failure := s.decode(body)
 	if failure != nil {
-		return &refusal{http.StatusBadRequest, failure}
+		writeJSON(w, http.StatusBadRequest, jsonrpc.Failure(in.soleID(), failure))
+		return nil
 	}
 
 	switch first := &in.messages[0]; {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
+	"github.com/mcp-conform/mcp-conform/reference/session"
 )
 
 // question is a request from the server to the client.
@@ -69,6 +70,9 @@ func (c *Call) askAndWait(ctx context.Context, q question) ([]byte, error) {
 		c.waiting = map[string]chan []byte{}
 	}
 	c.waiting[key] = arrived
+	if c.unheard {
+		c.cancel(session.ErrClosed)
+	}
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
@@ -97,5 +101,14 @@ func (c *Call) askAndWait(ctx context.Context, q question) ([]byte, error) {
 	case <-ctx.Done():
 		_ = c.send(nil, "notifications/cancelled", map[string]jsonrpc.ID{"requestId": id}, true)
 		return nil, context.Cause(ctx)
+	}
+}
+
+// abandonQuestions fails the call if it waits, now or later, for an answer that can no longer come.
+func (c *Call) abandonQuestions() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unheard = true; len(c.waiting) > 0 {
+		c.cancel(session.ErrClosed)
 	}
 }

@@ -29,6 +29,15 @@ func (s *Server) openEventStream(w http.ResponseWriter) *eventStream {
 	return &eventStream{w: w, writeTime: s.opts.Limits.WriteTime, hooks: s.streamOpened()}
 }
 
+// writeSpentStream answers for a stream that has ended and has nothing left to replay.
+// 204 is how SSE tells a client to stop reconnecting. The TypeScript client resumes
+// any stream that ended without a result, and given 200 it would do so for ever.
+func writeSpentStream(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-cache")
+	w.WriteHeader(http.StatusNoContent)
+}
+
 // event queues an event. Either part may be empty; a message never holds a newline.
 func (e *eventStream) event(id string, message []byte) {
 	frame := make([]byte, 0, len(id)+len(message)+32)

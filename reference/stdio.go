@@ -121,16 +121,11 @@ func (c *stdioConn) drain() {
 	c.end(session.ErrClosed)
 }
 
-// abandonQuestions fails the calls that wait for an answer which can no longer come.
 func (c *stdioConn) abandonQuestions() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for call := range c.calls {
-		call.mu.Lock()
-		if len(call.waiting) > 0 {
-			call.cancel(session.ErrClosed)
-		}
-		call.mu.Unlock()
+		call.abandonQuestions()
 	}
 }
 

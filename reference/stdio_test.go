@@ -121,6 +121,18 @@ func TestStdio(t *testing.T) {
 		equal(t, pluck(c.rest(), "id"), []string{"2", "1"})
 		equal(t, time.Since(began), time.Second)
 	})
+	bubble(t, "a question put after the end of input fails at once", func(t *testing.T) {
+		h := start(t, reference.Options{})
+		addTool(h, "late", func(ctx context.Context, call *reference.Call) ([]reference.Root, error) {
+			time.Sleep(time.Second)
+			return call.Roots(ctx, "roots")
+		})
+		c, began := h.stdio().initialize(v1125), time.Now()
+		c.call(1, `"name":"late"`)
+		c.in.Close()
+		c.want("error.message", "server is shutting down")
+		equal(t, time.Since(began), time.Second)
+	})
 	bubble(t, "after a signal a question can still be answered", func(t *testing.T) {
 		c := start(t, reference.Options{}).stdio().initialize(v1125)
 		c.call(1, `"name":"ask"`)

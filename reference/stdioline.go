@@ -18,7 +18,7 @@ func (c *stdioConn) handle(line []byte) {
 	}
 	in, failure := s.decode(line)
 	if failure != nil {
-		c.write(jsonrpc.Failure(nil, failure))
+		c.write(jsonrpc.Failure(in.soleID(), failure))
 		return
 	}
 	for i := range in.messages {

@@ -108,7 +108,7 @@ func TestResumption(t *testing.T) {
 		replay := c.resume(call.lastID)
 		equal(t, len(replay.rest()), 10)
 		replay.want(text, "waited 1000 ms")
-		equal(t, len(c.resume(replay.lastID).wantStatus(200).rest()), 0)
+		c.resume(replay.lastID).wantStatus(204)
 	})
 	bubble(t, "a resumed stream takes over from one that still seems open", func(t *testing.T) {
 		c := start(t, reference.Options{}).open()
@@ -172,7 +172,7 @@ func TestCalls(t *testing.T) {
 		c.post(cancel).wantStatus(202)
 		equal(t, isClosed(cancelled), true)
 		equal(t, len(call.rest()), 0)
-		equal(t, len(c.resume(call.lastID).rest()), 0)
+		c.resume(call.lastID).wantStatus(204)
 	})
 	bubble(t, "a JSON reply has to say that it was cancelled", func(t *testing.T) {
 		c := start(t, reference.Options{Reply: reference.ReplyJSON}).open()

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -42,13 +43,13 @@ func (l *Lease) Follow(stream string, after uint64, orphaned func(pending []byte
 // Stream is the name of the stream.
 func (r *Reader) Stream() string { return r.stream }
 
-// Cursor is the number of the last event that Next returned, or of the one before the first.
+// Cursor is the number of the last event that Next has read, or of the one before the first.
 func (r *Reader) Cursor() uint64 { return r.cursor }
 
-// Next waits for events, and returns none if patience runs out first. It fails
-// with io.EOF at the end of the stream, ErrSuperseded, ErrNoEvent if the reader
-// fell behind what the log keeps, or the error of the lease's context. It waits
-// out a backend that is down.
+// Next waits for events that hold a message, and returns none if patience runs out
+// first. It fails with io.EOF at the end of the stream, ErrSuperseded, ErrNoEvent if
+// the reader fell behind what the log keeps, or the error of the lease's context.
+// It waits out a backend that is down.
 func (r *Reader) Next(patience time.Duration) ([]Event, error) {
 	m, deadline := r.lease.manager, time.Now().Add(patience)
 	for checkWriter := true; !r.ended; {
@@ -59,7 +60,9 @@ func (r *Reader) Next(patience time.Duration) ([]Event, error) {
 		m.warn("read stream", err)
 		if r.ended = page.Ended; len(page.Events) > 0 {
 			r.cursor = page.Events[len(page.Events)-1].Seq
-			return page.Events, nil
+		}
+		if events := slices.DeleteFunc(page.Events, func(e Event) bool { return len(e.Data) == 0 }); len(events) > 0 {
+			return events, nil
 		}
 		wait := time.Until(deadline)
 		switch {

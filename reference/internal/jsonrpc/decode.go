@@ -27,7 +27,8 @@ type Message struct {
 // IsRequest reports whether m is owed a response.
 func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
-// Decode reads one message or a batch, nested no deeper than maxDepth.
+// Decode reads one message or a batch, nested no deeper than maxDepth. With a
+// failure it returns the messages too if they could be read, for the sake of their ids.
 func Decode(data []byte, maxDepth int) (messages []Message, batch bool, failure *Error) {
 	if !utf8.Valid(data) {
 		return nil, false, Errorf(ParseError, "the message is not UTF-8")
@@ -53,7 +54,7 @@ func Decode(data []byte, maxDepth int) (messages []Message, batch bool, failure 
 	}
 	for i := range messages {
 		if flaw := messages[i].flaw(); flaw != "" {
-			return nil, batch, Errorf(InvalidRequest, "not a JSON-RPC message: %s", flaw)
+			return messages, batch, Errorf(InvalidRequest, "not a JSON-RPC message: %s", flaw)
 		}
 	}
 	return messages, batch, nil
