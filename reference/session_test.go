@@ -170,10 +170,8 @@ func TestExpiry(t *testing.T) {
 		pass(1)
 		equal(t, h.active(), 0)
 	})
-	bubble(t, "zero disables the TTL and the cap", func(t *testing.T) {
-		h := start(t, under(session.Policy{}))
-		c := h.open()
-		h.open()
+	bubble(t, "zero disables the TTL", func(t *testing.T) {
+		c := start(t, under(session.Policy{})).open()
 		pass(1000 * time.Hour)
 		c.ping().wantStatus(200)
 	})

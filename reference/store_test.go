@@ -3,6 +3,8 @@ package reference_test
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,23 +20,23 @@ type table struct {
 	down atomic.Bool
 }
 
-func (r *table) err() error {
+func (r *table) err(id string) error {
 	if r.down.Load() {
-		return errors.New("connection refused")
+		return errors.New("row " + id + ": connection refused")
 	}
 	return nil
 }
 
 func (r *table) Create(_ context.Context, id string) error {
-	if r.err() == nil {
+	if r.err(id) == nil {
 		r.ids.Store(id, true)
 	}
-	return r.err()
+	return r.err(id)
 }
 
 func (r *table) Has(_ context.Context, id string) (bool, error) {
 	_, has := r.ids.Load(id)
-	return has && r.err() == nil, r.err()
+	return has && r.err(id) == nil, r.err(id)
 }
 
 func (r *table) Delete(_ context.Context, id string) error {
@@ -99,6 +101,16 @@ func TestCustomStore(t *testing.T) {
 		pass(2 * time.Minute)
 		equal(t, registry.count(), 0)
 		h.wantEndings(session.Evicted, session.Expired)
+	})
+	bubble(t, "a registry's errors are logged without the ID", func(t *testing.T) {
+		registry, logs := new(table), new(strings.Builder)
+		c := start(t, reference.Options{
+			Backend: session.Backend{Store: session.Adapt(registry, session.Policy{})},
+			Logger:  slog.New(slog.NewTextHandler(logs, nil)),
+		}).open()
+		registry.down.Store(true)
+		c.ping().wantStatus(503)
+		equal(t, strings.Contains(logs.String(), "row "+c.id[:8]+": connection refused"), true)
 	})
 	bubble(t, "a store that is down means 503, and the session is there afterwards", func(t *testing.T) {
 		registry := new(table)

@@ -30,7 +30,10 @@ func newServeCommand() *cobra.Command {
 		Long: `Run the reference server, with the tools echo {text}, slow {ms}, push {} and ask {}.
 
 The first line on standard output is the endpoint's URL; logs go to standard error.
-On SIGTERM or Ctrl-C it refuses new sessions, lets running calls finish and exits 0.`,
+On SIGTERM or Ctrl-C it refuses new sessions, lets running calls finish and exits 0.
+
+MCP_CONFORM_SECRET, if set, is the key that signs the request state of revision
+2026-07-28, so that the state outlives a restart. It needs at least 16 bytes.`,
 		Example: `  mcp-conform serve --addr 127.0.0.1:0
   mcp-conform serve --ttl 5s --ttl-policy absolute --max-sessions 100 --when-full evict
   mcp-conform serve --stdio`,
@@ -46,12 +49,15 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
-	server, err := reference.New(opts)
+	start := startPlainServer
+	if flags.fault.Name != "" {
+		start = flags.fault.start
+	}
+	server, middleware, closeServer, err := start(opts)
 	if err != nil {
 		return err
 	}
-	defer server.Close()
-	demotools.Register(server)
+	defer closeServer()
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -75,7 +81,16 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		opts.Logger.Warn("only requests for a loopback host will be served: name this server's other hosts with --allow-host")
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), listenerURL(listener, reference.Endpoint))
-	return server.Serve(ctx, listener)
+	return server.Serve(ctx, listener, middleware)
+}
+
+// startPlainServer takes nothing from the fixtures: this is the server that people deploy.
+func startPlainServer(opts reference.Options) (server *reference.Server, middleware func(http.Handler) http.Handler, stop func(), err error) {
+	if server, err = reference.New(opts); err != nil {
+		return nil, nil, nil, err
+	}
+	demotools.Register(server)
+	return server, func(h http.Handler) http.Handler { return h }, server.Close, nil
 }
 
 func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (stop func(), err error) {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/mcp-conform/mcp-conform/internal/version"
 	"github.com/mcp-conform/mcp-conform/reference"
@@ -24,6 +23,7 @@ type serveFlags struct {
 	policy   session.Policy
 	auth     reference.Auth
 	logLevel slog.Level
+	fault    faultFlag
 
 	addr, metricsAddr, tokens string
 	stdio                     bool
@@ -63,9 +63,11 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.StringVar(&f.metricsAddr, "metrics-addr", "", "serve /metrics and /healthz on `HOST:PORT`")
 	set.DurationVar(&f.opts.Limits.ShutdownTime, "shutdown-timeout", 10*time.Second, "how long running calls get to finish")
 	set.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the mildest `LEVEL` logged: debug (each session's start and end), info, warn or error")
+	f.fault.register(cmd)
 
-	cmd.MarkFlagsMutuallyExclusive("stdio", "addr")
-	cmd.MarkFlagsMutuallyExclusive("stdio", "tokens")
+	for _, httpOnly := range []string{"addr", "tokens", "fault"} {
+		cmd.MarkFlagsMutuallyExclusive("stdio", httpOnly)
+	}
 }
 
 func (f *serveFlags) options(logs io.Writer) (reference.Options, error) {
@@ -88,35 +90,12 @@ func (f *serveFlags) options(logs io.Writer) (reference.Options, error) {
 	return opts, nil
 }
 
-// readTokens keeps the file's text out of its errors, since any of it may be a token.
-func readTokens(path string) (map[string]string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var tokens map[string]string
-	if yaml.Unmarshal(data, &tokens) != nil || len(tokens) == 0 {
-		return nil, fmt.Errorf(`%s must be YAML with one line "USER: TOKEN" for each user, and no user twice`, path)
-	}
-	owners := map[string]string{}
-	for _, user := range slices.Sorted(maps.Keys(tokens)) {
-		token := tokens[user]
-		if user == "" || token == "" || token != strings.TrimSpace(token) {
-			return nil, fmt.Errorf("%s has an empty user, or a token that is empty or has blanks around it", path)
-		} else if other, taken := owners[token]; taken {
-			return nil, fmt.Errorf("%s gives %s and %s the same token", path, other, user)
-		}
-		owners[token] = user
-	}
-	return tokens, nil
-}
-
 // serveChoice adds a flag that takes one of a few words, each of which stands for a value.
 func serveChoice[T any](cmd *cobra.Command, target *T, name, initial, usage string, values map[string]T) {
 	flag := &wordFlag[T]{target: target, word: initial, values: values}
 	*target = values[initial]
 	cmd.Flags().Var(flag, name, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(flag.words(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completeFlag(cmd, name, flag.words)
 }
 
 type wordFlag[T any] struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,11 +28,11 @@ type adapter struct {
 
 func (a *adapter) Create(ctx context.Context, r Record) ([]Ended, error) {
 	if err := a.registry.Create(ctx, r.ID); err != nil {
-		return nil, err
+		return nil, withoutID(err, r.ID)
 	}
 	ended, err := a.Store.Create(ctx, r)
 	if err != nil {
-		return nil, errors.Join(err, a.registry.Delete(ctx, r.ID))
+		return nil, errors.Join(err, withoutID(a.registry.Delete(ctx, r.ID), r.ID))
 	}
 	a.unregister(ctx, ended)
 	return ended, nil
@@ -82,7 +83,15 @@ func (a *adapter) registered(ctx context.Context, id string) error {
 	if err == nil && !has {
 		return ErrNotFound
 	}
-	return err
+	return withoutID(err, id)
+}
+
+// withoutID makes a registry's error fit for a log.
+func withoutID(err error, id string) error {
+	if err == nil || !strings.Contains(err.Error(), id) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), id, ShortID(id)))
 }
 
 // unregister cannot fail the end of a session: an ID with no record opens nothing.

@@ -6,7 +6,7 @@ import (
 )
 
 // Backend is all that replicas share. A server keeps in its own memory whichever
-// part is left out.
+// part is left out. The parts' errors are logged, so they name a session by [ShortID].
 type Backend struct {
 	Store Store
 	Log   Log
