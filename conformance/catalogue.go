@@ -35,6 +35,14 @@ type Check struct {
 // Checks describes every check of the catalogue, in the order of a report.
 func Checks() []Check { return describeAll(checks.All()) }
 
+// IDs lists every ID that a report or a baseline can hold: those of Checks, and those for Features.
+func IDs() (ids []string) {
+	for _, check := range slices.Concat(checks.All(), checks.Requiring(Features())) {
+		ids = append(ids, check.ID)
+	}
+	return ids
+}
+
 // Features lists what Config.Require takes. Each is reported under the ID "require." and its name.
 func Features() []string { return checks.Features() }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcp-conform/mcp-conform/conformance/internal/evidence"
 	"github.com/mcp-conform/mcp-conform/reports"
 )
 
@@ -55,6 +56,11 @@ type Config struct {
 	// Long turns on the checks that wait up to 40 seconds.
 	Long bool
 
+	// FailOn is the mildest status that fails the run: reports.Fail by default.
+	FailOn reports.Status
+	// Baseline is the path of a file of known findings.
+	Baseline string
+
 	// Timeout limits each request, Parallel the checks in flight, and Wait the time that the server gets to come up.
 	Timeout  time.Duration
 	Parallel int
@@ -73,5 +79,18 @@ func (c Config) Validate() error {
 	if err == nil {
 		_, _, err = c.selection()
 	}
+	if err == nil {
+		_, err = c.baseline()
+	}
 	return err
+}
+
+// Mask hides the Config's credentials in text from elsewhere, such as the server's
+// log, as a report hides them. The Config must be valid, or all of the text is hidden.
+func (c Config) Mask(text string) string {
+	s, err := c.settings()
+	if err != nil {
+		return ""
+	}
+	return evidence.FindSecrets(s.Header, s.OtherToken, s.URL, s.Replica).Mask(text)
 }

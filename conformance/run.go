@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/reports"
@@ -22,5 +23,44 @@ func Run(ctx context.Context, config Config) (*reports.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return engine.Run(ctx, settings, catalogue, selected)
+	baseline, err := config.baseline()
+	if err != nil {
+		return nil, err
+	}
+	if config.Progress != nil {
+		settings.Progress = markKnown(baseline, config.Progress)
+	}
+	report, err := engine.Run(ctx, settings, catalogue, selected)
+	if err != nil {
+		return nil, err
+	}
+	report.FailOn = config.FailOn
+	baseline.Apply(report, IDs())
+	return report, nil
+}
+
+func (c Config) baseline() (*reports.Baseline, error) {
+	if c.FailOn != "" && !c.FailOn.IsFinding() {
+		return nil, fmt.Errorf("--fail-on %q is not one of fail, warn or advice", c.FailOn)
+	}
+	if c.Baseline == "" {
+		return new(reports.Baseline), nil
+	}
+	baseline, err := reports.ReadBaseline(c.Baseline)
+	if err != nil {
+		return nil, fmt.Errorf("--baseline: %w", err)
+	}
+	return baseline, nil
+}
+
+// markKnown applies the baseline to each result as it comes.
+func markKnown(baseline *reports.Baseline, next func(reports.Progress)) func(reports.Progress) {
+	return func(state reports.Progress) {
+		if state.Finished != nil {
+			alone := reports.Report{Checks: []reports.Result{*state.Finished}}
+			baseline.Apply(&alone, nil)
+			state.Finished = &alone.Checks[0]
+		}
+		next(state)
+	}
 }

@@ -31,7 +31,7 @@ func newExplainCommand() *cobra.Command {
 			if i := slices.IndexFunc(checks, func(check conformance.Check) bool { return check.ID == id }); i >= 0 {
 				return explain(cmd.OutOrStdout(), checks[i])
 			}
-			return fmt.Errorf("there is no check %q: the nearest is %s, and `mcp-conform list` has them all", id, nearest(id, checkIDs()))
+			return fmt.Errorf("there is no check %q: the nearest is %s, and `mcp-conform list` has them all", id, nearest(id, conformance.IDs()))
 		},
 	}
 }

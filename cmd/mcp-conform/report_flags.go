@@ -85,7 +85,7 @@ func (f *reportFlags) readBaseline() (err error) {
 func (f *reportFlags) judge(report *reports.Report) {
 	report.FailOn = cmp.Or(f.failOn, report.FailOn)
 	if f.baseline != nil {
-		f.baseline.Apply(report, checkIDs())
+		f.baseline.Apply(report, conformance.IDs())
 	}
 }
 
@@ -122,7 +122,7 @@ func (f *reportFlags) update(report *reports.Report) error {
 	}
 	outcome := "left as it was, since the run did not come to its end"
 	if !report.Interrupted && report.Stopped == "" {
-		outcome = f.baseline.Update(report, checkIDs()).String()
+		outcome = f.baseline.Update(report, conformance.IDs()).String()
 		if err := f.baseline.WriteFile(f.baselinePath); err != nil {
 			return fmt.Errorf("--update-baseline: %w", err)
 		}
@@ -135,11 +135,4 @@ func (f *reportFlags) update(report *reports.Report) error {
 func everyCheck() []conformance.Check {
 	checks, _ := conformance.Config{Require: conformance.Features()}.Selected() // a valid selection
 	return checks
-}
-
-func checkIDs() (ids []string) {
-	for _, check := range everyCheck() {
-		ids = append(ids, check.ID)
-	}
-	return ids
 }

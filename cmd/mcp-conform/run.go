@@ -1,35 +1,58 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"os"
-	"os/signal"
-	"syscall"
+	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/conformance/suite"
+	"github.com/mcp-conform/mcp-conform/reports"
 	"github.com/mcp-conform/mcp-conform/reports/render"
+)
+
+const (
+	// memoryLimit is soft: near it, the garbage that a flooding server causes is collected sooner.
+	memoryLimit = 150_000_000
+	commandWait = 30 * time.Second
 )
 
 func newRunCommand() *cobra.Command {
 	var flags runFlags
 	var reporting reportFlags
 	cmd := &cobra.Command{
-		Use:   "run URL",
+		Use:   "run URL [flags] [-- COMMAND...]",
 		Short: "Check a server",
-		Args:  cobra.ExactArgs(1),
+		Long: `Check a server. With a command: start it, wait for the URL, check, and stop it
+with all that it started. No tool is called unless a flag names it.
+
+Exits 0 if the run passes, 1 on a finding or a stale baseline entry, 2 with no
+verdict, and 130 if interrupted.`,
+		Example: `  mcp-conform run http://127.0.0.1:8080/mcp
+  mcp-conform run http://127.0.0.1:3000/mcp --junit junit.xml -- npm start
+  mcp-conform run --config mcp-conform.yaml`,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			flags.config.Token = cmp.Or(flags.config.Token, os.Getenv("MCP_CONFORM_TOKEN"))
-			flags.config.OtherToken = cmp.Or(flags.config.OtherToken, os.Getenv("MCP_CONFORM_OTHER_TOKEN"))
-			config, err := flags.configFor(args[0])
+			if os.Getenv("GOMEMLIMIT") == "" {
+				debug.SetMemoryLimit(memoryLimit)
+			}
+			target, err := flags.resolve(cmd, args)
 			if err != nil {
 				return err
 			}
-			if err := reporting.prepare(cmd, map[string]string{}); err != nil {
+			if err := reporting.prepare(cmd, map[string]string{flags.configPath: "the config file", flags.cacert: "that of --cacert"}); err != nil {
 				return err
 			}
-			return check(cmd, config, &reporting)
+			if target.command == nil {
+				return check(cmd, target.config, &reporting)
+			}
+			if !cmd.Flags().Changed("wait") {
+				target.config.Wait = commandWait
+			}
+			return launchAndCheck(cmd, target, &reporting)
 		},
 	}
 	flags.register(cmd)
@@ -38,14 +61,21 @@ func newRunCommand() *cobra.Command {
 }
 
 func check(cmd *cobra.Command, config conformance.Config, reporting *reportFlags) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	progress := render.StartProgress(cmd.ErrOrStderr())
-	config.Progress = progress.Update
-	report, err := conformance.Run(ctx, config)
-	progress.Stop()
+	report, err := runSuite(untilInterrupt(cmd.Context(), func() {}), cmd, config)
 	if err != nil {
 		return err
 	}
 	return reporting.publish(report)
+}
+
+// runSuite shows the run's progress while it lasts.
+func runSuite(ctx context.Context, cmd *cobra.Command, config conformance.Config) (*reports.Report, error) {
+	display, listener := render.StartProgress(cmd.ErrOrStderr()), config.Progress
+	defer display.Stop()
+	config.Progress = func(state reports.Progress) {
+		if display.Update(state); listener != nil {
+			listener(state)
+		}
+	}
+	return suite.Run(ctx, config)
 }

@@ -21,11 +21,14 @@ type runFlags struct {
 	headers  []string
 	cacert   string
 	insecure bool
+
+	configPath string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	c := &f.config
 	addFlags(cmd, "Reaching the server", func(set *pflag.FlagSet) {
+		set.StringVar(&f.configPath, "config", "", "take the URL, the command and any flags from a YAML `FILE`")
 		set.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` on every request; repeatable")
 		set.StringVar(&c.Token, "token", "", "a bearer `TOKEN`; also MCP_CONFORM_TOKEN")
 		set.StringVar(&c.Origin, "origin", "", "an `ORIGIN` that the server allows")

@@ -65,7 +65,7 @@ func Run(ctx context.Context, settings Settings, catalogue []*Check, selected Se
 		if err != nil {
 			return nil, errors.New(r.secrets.With(r.ledger.liveIDs()).Mask(err.Error()))
 		}
-		jobs = r.plan(catalogue, selected)
+		jobs = r.planForDriver(catalogue, selected)
 		r.progress.begin(len(reported(jobs)))
 		r.inspect(probed)
 		release(probed)

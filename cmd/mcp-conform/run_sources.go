@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/internal/configfile"
+)
+
+// target is the server to check, and the command that starts it, if any.
+type target struct {
+	config  conformance.Config
+	command []string
+}
+
+// resolve takes each setting from the command line, or else the environment, or else the config file.
+func (f *runFlags) resolve(cmd *cobra.Command, args []string) (t target, err error) {
+	var url string
+	if url, t.command, err = splitArgs(args, cmd.ArgsLenAtDash()); err != nil {
+		return t, err
+	}
+	set := cmd.Flags()
+	if slices.ContainsFunc(f.headers, isAuthorization) {
+		set.Lookup("token").Changed = true // it is the same setting
+	}
+	for flag, variable := range map[string]string{"token": "MCP_CONFORM_TOKEN", "other-token": "MCP_CONFORM_OTHER_TOKEN"} {
+		if value := os.Getenv(variable); value != "" && !set.Changed(flag) {
+			_ = set.Set(flag, value) // any text will do
+		}
+	}
+
+	if f.configPath != "" {
+		dropFileCredential := set.Changed("token") && !set.Changed("header")
+		file, err := configfile.Apply(f.configPath, set, configfile.Target{URL: url, Command: t.command})
+		if err != nil {
+			return t, fmt.Errorf("--config: %w", err)
+		}
+		url, t.command = file.URL, file.Command
+		if dropFileCredential {
+			f.headers = slices.DeleteFunc(f.headers, isAuthorization)
+		}
+	}
+	if url == "" {
+		return t, errors.New("run needs the server's URL, as in `mcp-conform run http://127.0.0.1:8080/mcp`")
+	}
+	t.config, err = f.configFor(url)
+	return t, err
+}
+
+// splitArgs quotes no argument in its errors, since a stray one is often half of a header.
+func splitArgs(args []string, dash int) (url string, command []string, err error) {
+	if dash >= 0 {
+		if args, command = args[:dash], args[dash:]; len(command) == 0 {
+			return "", nil, errors.New("no command follows --")
+		}
+	}
+	if len(args) > 1 {
+		return "", nil, fmt.Errorf("run takes one URL, and got %d arguments: quote a value that has spaces, and put -- before a command", len(args))
+	}
+	return cmp.Or(args...), command, nil
+}
+
+func isAuthorization(header string) bool {
+	name, _, _ := strings.Cut(header, ":")
+	return strings.EqualFold(strings.TrimSpace(name), "Authorization")
+}

@@ -1,0 +1,87 @@
+// Package pool runs checks in the background, all at once, for a test framework
+// that takes their results one at a time. That is how their waits overlap.
+package pool
+
+import (
+	"context"
+
+	"github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+// Run is conformance.Run, with a listener for its progress.
+type Run func(ctx context.Context, progress func(reports.Progress)) (*reports.Report, error)
+
+// Pool is a run under way.
+type Pool struct {
+	cancel context.CancelFunc
+
+	// results has a slot for each case that will get one. It is fixed once planned is closed.
+	results map[engine.Case]*slot
+	planned chan struct{}
+
+	report *reports.Report
+	err    error
+	ended  chan struct{}
+}
+
+type slot struct {
+	result reports.Result
+	filled chan struct{}
+}
+
+// Start begins a run of the cases that selects admits.
+func Start(ctx context.Context, run Run, selects func(engine.Case) bool) *Pool {
+	p := &Pool{results: map[engine.Case]*slot{}, planned: make(chan struct{}), ended: make(chan struct{})}
+	ctx, p.cancel = context.WithCancel(engine.WithDriver(ctx, engine.Driver{Selects: selects, Planned: p.plan}))
+	go func() {
+		defer close(p.ended)
+		defer p.cancel()
+		p.report, p.err = run(ctx, p.collect)
+	}()
+	return p
+}
+
+func (p *Pool) plan(cases []engine.Case) {
+	for _, c := range cases {
+		p.results[c] = &slot{filled: make(chan struct{})}
+	}
+	close(p.planned)
+}
+
+func (p *Pool) collect(state reports.Progress) {
+	if result := state.Finished; result != nil {
+		slot := p.results[engine.Case{ID: result.ID, Revision: result.Revision}]
+		slot.result = *result
+		close(slot.filled)
+	}
+}
+
+// Probed waits until the server has been probed. An error means that no check will run.
+func (p *Pool) Probed() error {
+	select {
+	case <-p.planned:
+		return nil
+	case <-p.ended:
+		return p.err
+	}
+}
+
+// Result waits for a case's result, after Probed. It has none if the run leaves the case out.
+func (p *Pool) Result(c engine.Case) (result reports.Result, planned bool) {
+	slot, planned := p.results[c]
+	if !planned {
+		return result, false
+	}
+	<-slot.filled
+	return slot.result, true
+}
+
+// Interrupt makes the checks that are left end at once, as inconclusive. Their sessions are still deleted.
+func (p *Pool) Interrupt() { p.cancel() }
+
+// Report waits for the end of the run.
+func (p *Pool) Report() (*reports.Report, error) {
+	<-p.ended
+	return p.report, p.err
+}
