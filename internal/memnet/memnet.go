@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -17,6 +18,7 @@ type Network struct {
 	// RoundTrip delays the bytes of each direction by half of it.
 	RoundTrip time.Duration
 
+	dials     atomic.Int32
 	mu        sync.Mutex
 	listeners []*listener
 }
@@ -42,7 +44,7 @@ func (n *Network) Dial(ctx context.Context, _, address string) (net.Conn, error)
 	}
 	client, server := net.Pipe()
 	select {
-	case l.waiting <- server:
+	case l.waiting <- accepted{server, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(n.dials.Add(1))}}:
 		return n.delayed(client), nil
 	case <-l.closed:
 		return nil, refused
@@ -71,6 +73,14 @@ func (n *Network) find(address string) *listener {
 	}
 	return nil
 }
+
+// accepted is a server's end of a connection, with an address that tells it from the others.
+type accepted struct {
+	net.Conn
+	from net.Addr
+}
+
+func (c accepted) RemoteAddr() net.Addr { return c.from }
 
 type listener struct {
 	address net.Addr

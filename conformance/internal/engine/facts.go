@@ -43,7 +43,7 @@ type Facts struct {
 
 	// Slow is an undisturbed call of the slow tool, if one was named.
 	Slow SlowCall
-	// ParamHeaders are the Mcp-Param headers that each of the user's tools is due, by tool name.
+	// ParamHeaders are the Mcp-Param headers that each of the user's tools is due, by tool name and before encoding.
 	ParamHeaders map[string]http.Header
 
 	// broken is the finding that leaves nothing to check at this revision.
@@ -61,9 +61,9 @@ type SlowCall struct {
 
 // DeclaredList is the list method of a declared capability, such as "tools/list". It is empty if there is none.
 func (f *Facts) DeclaredList() string {
-	for _, capability := range []string{"tools", "prompts", "resources"} {
-		if f.Capabilities.Get(capability).IsObject() {
-			return capability + "/list"
+	for _, list := range []List{ToolList, PromptList, ResourceList} {
+		if f.Declares(list) {
+			return list.Method
 		}
 	}
 	return ""

@@ -29,7 +29,7 @@ func (f *Facts) mirror(body string, header http.Header) {
 	case "tools/call":
 		header.Set(NameHeader, headerValue(name))
 		for key, values := range f.ParamHeaders[name] {
-			header.Set(key, values[0])
+			header.Set(key, headerValue(values[0]))
 		}
 	}
 }
@@ -48,15 +48,15 @@ func headerValue(value string) string {
 	return value
 }
 
-// addParamHeaders adds a header for each argument whose schema has an x-mcp-header.
+// addParamHeaders adds a header, not yet encoded, for each argument whose schema has an x-mcp-header.
 func addParamHeaders(schema, arguments gjson.Result, header http.Header) {
 	given := arguments.Map()
 	for property, inner := range schema.Get("properties").Map() {
 		switch argument, name := given[property], inner.Get("x-mcp-header").Str; {
 		case argument.IsObject():
 			addParamHeaders(inner, argument, header)
-		case argument.Type != gjson.Null && httpguts.ValidHeaderFieldName(name):
-			header.Set("Mcp-Param-"+name, headerValue(argument.String()))
+		case argument.Type != gjson.Null && !argument.IsArray() && httpguts.ValidHeaderFieldName(name):
+			header.Set("Mcp-Param-"+name, argument.String())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -10,15 +11,25 @@ import (
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
-// maxToolPages bounds the search for the user's tools in tools/list.
-const maxToolPages = 1000
+// FutureVersion is one that no server supports, and that none can take for a handshake revision.
+const FutureVersion = "2099-01-01"
+
+// CodeUnsupportedVersion is the error by which a client knows a modern server.
+const CodeUnsupportedVersion = -32022
 
 // probeModern returns nil if the server does not speak the modern era.
 func (p *prober) probeModern(patience time.Duration, shakesHands bool) (spoken *Facts, err error) {
 	err = p.step(newFacts(July2026), func(t *T) error {
 		s := t.Client()
-		x := t.finishWithin(patience, s.Start(t.Marker, nil))
-		if !discoversModern(x) && (shakesHands || !x.Response().Exists() || !t.servesWithoutDiscovery(s)) {
+		discover := func() *wire.Exchange { return t.finishWithin(patience, s.Start(t.Marker, nil)) }
+		x := discover()
+		if isMishap(x) && x.EndedAt().Sub(x.StartedAt()) < t.Grace() {
+			x = discover() // one bad moment must not cost a whole era its checks
+		}
+		if !t.speaksModern(s, x, shakesHands) {
+			if isMishap(x) {
+				p.note(fmt.Sprintf("server/discover got %v, so the checks of revision %s did not run.", x, July2026))
+			}
 			return nil
 		}
 		spoken = t.Facts
@@ -29,23 +40,46 @@ func (p *prober) probeModern(patience time.Duration, shakesHands bool) (spoken *
 	return spoken, err
 }
 
-// discoversModern tells a modern server from one that answers server/discover only to name older revisions.
-func discoversModern(x *wire.Exchange) bool {
-	if !x.Served() {
-		return false
-	}
-	result := x.Response().Get("result")
-	if versions := result.Get("supportedVersions"); versions.IsArray() {
-		return slices.ContainsFunc(versions.Array(), func(version gjson.Result) bool { return version.Str == July2026 })
-	}
-	return result.Get("resultType").Exists()
+// isMishap reports whether a reply says nothing of what the server speaks.
+func isMishap(x *wire.Exchange) bool {
+	return !x.Served() && (x.Err() != nil || x.Throttled() || x.Status() >= http.StatusInternalServerError)
 }
 
-// servesWithoutDiscovery finds a marker for a server that refuses initialize and botches server/discover.
-func (t *T) servesWithoutDiscovery(s *Session) bool {
-	for _, method := range []string{"server/discover", "tools/list", "prompts/list", "resources/list"} {
-		if s.Request(method, nil).Response().Get("result.resultType").Exists() {
-			t.Marker = method
+// speaksModern settles the era from the reply to server/discover, and from more requests where that is not enough.
+func (t *T) speaksModern(s *Session, discovery *wire.Exchange, shakesHands bool) bool {
+	response := discovery.Response()
+	versions := response.Get("result.supportedVersions")
+	switch {
+	case discovery.Served() && HoldsString(versions, July2026):
+		return true
+	case !response.Exists():
+		return false
+	case !shakesHands:
+		return t.findModernMarker(s, discovery)
+	case versions.IsArray(), response.ErrorCode() == CodeUnsupportedVersion:
+		return false // it knows the revision, and says that it does not serve it
+	case !discovery.Served() && discovery.Status() != http.StatusNotFound:
+		return false
+	default:
+		// It may speak both eras and botch only discovery, or be an older server that reads no version at all.
+		return s.Ping(WithVersion(FutureVersion)).Response().ErrorCode() == CodeUnsupportedVersion && t.findModernMarker(s, discovery)
+	}
+}
+
+// HoldsString reports whether a value is an array with the string in it.
+func HoldsString(array gjson.Result, want string) bool {
+	return array.IsArray() && slices.ContainsFunc(array.Array(), func(member gjson.Result) bool { return member.Str == want })
+}
+
+// findModernMarker looks for a request that gets a modern result, on a server whose discovery does not name the revision.
+func (t *T) findModernMarker(s *Session, discovery *wire.Exchange) bool {
+	isModern := func(x *wire.Exchange) bool { return x.Served() && x.Response().Get("result.resultType").Exists() }
+	if isModern(discovery) {
+		return true
+	}
+	for _, list := range []List{ToolList, PromptList, ResourceList} {
+		if isModern(s.Request(list.Method, nil)) {
+			t.Marker = list.Method
 			return true
 		}
 	}
@@ -60,28 +94,30 @@ func (t *T) findParamHeaders(s *Session) map[string]http.Header {
 			sought[tool.Name] = tool.Arguments
 		}
 	}
+	if len(sought) == 0 {
+		return nil
+	}
 	headers := map[string]http.Header{}
-	var params Object
-	for page := 0; page < maxToolPages && len(headers) < len(sought); page++ {
-		result := s.Request("tools/list", params).Response().Get("result")
-		for _, tool := range result.Get("tools").Array() {
+	s.ReadList(ToolList, func(page *wire.Exchange) bool {
+		for _, tool := range ToolList.On(page).Array() {
 			if name := tool.Get("name").Str; sought[name] != "" {
 				headers[name] = http.Header{}
 				addParamHeaders(tool.Get("inputSchema"), gjson.Parse(sought[name]), headers[name])
 			}
 		}
-		cursor := result.Get("nextCursor")
-		if cursor.Type != gjson.String || params["cursor"] == cursor.Str {
-			break
-		}
-		params = Object{"cursor": cursor.Str}
-	}
+		return len(headers) == len(sought)
+	})
 	return headers
+}
+
+// ServerInfoIn returns what a modern response says of the server that sent it.
+func ServerInfoIn(response wire.Message) gjson.Result {
+	return response.Get(`result._meta.io\.modelcontextprotocol/serverInfo`)
 }
 
 func (f *Facts) serverInfo() gjson.Result {
 	if f.IsModern() {
-		return f.Greeting.Response().Get(`result._meta.io\.modelcontextprotocol/serverInfo`)
+		return ServerInfoIn(f.Greeting.Response())
 	}
 	return f.Greeting.Response().Get("result.serverInfo")
 }

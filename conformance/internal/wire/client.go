@@ -83,7 +83,7 @@ func (c *Client) Start(ctx context.Context, request Request) *Exchange {
 			err = context.Cause(ctx)
 		}
 		x.update(func() { x.ended, x.err = time.Now(), err })
-		if _, limited := errors.AsType[LimitError](err); limited && c.options.OnLimit != nil {
+		if _, limited := errors.AsType[LimitError](err); limited && c.options.OnLimit != nil && !request.MayBeHuge {
 			c.options.OnLimit(x)
 		} else {
 			c.resume(ctx, x)

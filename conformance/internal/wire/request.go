@@ -30,6 +30,8 @@ type Request struct {
 	Connection *Connection
 	// NoBackoff takes a 429 or 503 as the answer instead of asking again.
 	NoBackoff bool
+	// MayBeHuge is set where a reply past the limits is no sign of a broken server. It is cut off all the same.
+	MayBeHuge bool
 
 	// Revision is the revision whose rules the request means to follow.
 	Revision string
