@@ -23,11 +23,11 @@ func TestCatalog(t *testing.T) {
 	})
 	bubble(t, "a missing resource has the error of its era", func(t *testing.T) {
 		h := start(t, reference.Options{})
-		h.AddTemplate(reference.Template{URITemplate: "rows://{id}", Name: "row"}, func(_ context.Context, _ *reference.Call, v map[string]string) (reference.Contents, error) {
+		h.AddTemplate(reference.Template{URITemplate: "rows://{id}", Name: "row"}, func(_ context.Context, _ *reference.Call, v map[string]string) (reference.ResourceContents, error) {
 			if v["id"] == "broken" {
-				return reference.Contents{}, errors.New("private detail")
+				return reference.ResourceContents{}, errors.New("private detail")
 			}
-			return reference.Contents{}, reference.ErrResourceNotFound
+			return reference.ResourceContents{}, reference.ErrResourceNotFound
 		})
 		for revision, code := range map[string]string{v1125: "-32002", modern: "-32602"} {
 			c := h.connect(revision, "{}")

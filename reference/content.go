@@ -5,13 +5,13 @@ import "github.com/mcp-conform/mcp-conform/reference/internal/jsonrpc"
 // Content is one block of a tool's result, a prompt or a sampled message. Make
 // one with [Text], [Image], [Audio], [Embedded] or [Link].
 type Content struct {
-	Type     string    `json:"type"`
-	Text     *string   `json:"text,omitzero"`
-	Data     []byte    `json:"data,omitzero"`
-	MIMEType string    `json:"mimeType,omitzero"`
-	Resource *Contents `json:"resource,omitzero"`
-	URI      string    `json:"uri,omitzero"`
-	Name     string    `json:"name,omitzero"`
+	Type     string            `json:"type"`
+	Text     *string           `json:"text,omitzero"`
+	Data     []byte            `json:"data,omitzero"`
+	MIMEType string            `json:"mimeType,omitzero"`
+	Resource *ResourceContents `json:"resource,omitzero"`
+	URI      string            `json:"uri,omitzero"`
+	Name     string            `json:"name,omitzero"`
 }
 
 // Text is a block of text.
@@ -28,7 +28,9 @@ func Audio(mimeType string, data []byte) Content {
 }
 
 // Embedded is a resource's contents, in place.
-func Embedded(contents Contents) Content { return Content{Type: "resource", Resource: &contents} }
+func Embedded(contents ResourceContents) Content {
+	return Content{Type: "resource", Resource: &contents}
+}
 
 // Link points to a resource. Revision 2025-03-26 has no links, and gets the URI as text.
 func Link(uri, name string) Content { return Content{Type: "resource_link", URI: uri, Name: name} }
@@ -48,8 +50,8 @@ func (c Content) forRevision(revision string) Content {
 	return c
 }
 
-// Contents is what a resource holds: Blob if that is not nil, else Text.
-type Contents struct {
+// ResourceContents is what a resource holds: Blob if that is not nil, else Text.
+type ResourceContents struct {
 	URI      string
 	MIMEType string
 	Text     string
@@ -57,7 +59,7 @@ type Contents struct {
 }
 
 // MarshalJSON writes exactly one of text and blob, even if it is empty.
-func (c Contents) MarshalJSON() ([]byte, error) {
+func (c ResourceContents) MarshalJSON() ([]byte, error) {
 	text := &c.Text
 	if c.Blob != nil {
 		text = nil

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -30,11 +31,11 @@ func post(server http.Handler, body string, headers ...string) *httptest.Respons
 	return w
 }
 
-// callTool opens a session and returns a function that calls a tool in it.
-func callTool(server http.Handler) func(params string) gjson.Result {
+// caller opens a session and returns a function that calls a method in it.
+func caller(server http.Handler, method string) func(params string) gjson.Result {
 	id := post(server, initialize).Header().Get("Mcp-Session-Id")
 	return func(params string) gjson.Result {
-		w := post(server, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":`+params+`}`, "Mcp-Session-Id", id)
+		w := post(server, `{"jsonrpc":"2.0","id":2,"method":"`+method+`","params":`+params+`}`, "Mcp-Session-Id", id)
 		return gjson.Get(w.Body.String(), "result")
 	}
 }
@@ -53,12 +54,50 @@ func ExampleAddTool() {
 		Refine: func(input *jsonschema.Schema) { input.Properties["order"].Format = "uuid" },
 	}, func(context.Context, *reference.Call, Query) (Status, error) { return Status{Shipped: true}, nil })
 
-	call := callTool(server)
+	call := caller(server, "tools/call")
 	fmt.Println(call(`{"name":"track","arguments":{"order":"0b0e3b1c-6f0a-4d55-9d0e-0d6f3c1a7b42"}}`).Get("structuredContent"))
 	fmt.Println(call(`{"name":"track","arguments":{"order":"42"}}`).Get("content.0.text"))
 	// Output:
 	// {"shipped":true}
 	// invalid arguments for tool "track": at '/order': '42' is not valid uuid: must have 5 elements
+}
+
+func ExampleServer_AddTemplate() {
+	notes := map[string]string{"todo": "Water the plants."}
+	server, _ := reference.New(reference.Options{})
+	defer server.Close()
+	server.AddTemplate(reference.Template{URITemplate: "notes://{title}", Name: "note", MIMEType: "text/plain"},
+		func(_ context.Context, _ *reference.Call, variables map[string]string) (reference.ResourceContents, error) {
+			note, ok := notes[variables["title"]]
+			if !ok {
+				return reference.ResourceContents{}, reference.ErrResourceNotFound
+			}
+			return reference.ResourceContents{Text: note}, nil
+		})
+
+	fmt.Println(caller(server, "resources/read")(`{"uri":"notes://todo"}`).Get("contents.0"))
+	// Output: {"uri":"notes://todo","mimeType":"text/plain","text":"Water the plants."}
+}
+
+func ExampleServer_AddPrompt() {
+	server, _ := reference.New(reference.Options{})
+	defer server.Close()
+	server.AddPrompt(reference.Prompt{
+		Name:      "translate",
+		Arguments: []reference.PromptArgument{{Name: "language", Required: true}},
+		Complete: func(_ context.Context, _ *reference.Call, typed reference.Completion) ([]string, error) {
+			return slices.DeleteFunc([]string{"Danish", "Dutch", "Greek"}, func(s string) bool { return !strings.HasPrefix(s, typed.Value) }), nil
+		},
+	}, func(_ context.Context, _ *reference.Call, arguments map[string]string) ([]reference.Message, error) {
+		return []reference.Message{reference.FromUser(reference.Text("Say that in " + arguments["language"] + "."))}, nil
+	})
+
+	complete, get := caller(server, "completion/complete"), caller(server, "prompts/get")
+	fmt.Println(complete(`{"ref":{"type":"ref/prompt","name":"translate"},"argument":{"name":"language","value":"D"}}`).Get("completion.values"))
+	fmt.Println(get(`{"name":"translate","arguments":{"language":"Dutch"}}`).Get("messages.0.content.text"))
+	// Output:
+	// ["Danish","Dutch"]
+	// Say that in Dutch.
 }
 
 func ExampleUpdateValue() {
@@ -68,7 +107,7 @@ func ExampleUpdateValue() {
 		return reference.UpdateValue(ctx, call, "count", func(n *int) { *n++ })
 	})
 
-	first, second := callTool(server), callTool(server)
+	first, second := caller(server, "tools/call"), caller(server, "tools/call")
 	for _, call := range []func(string) gjson.Result{first, first, second} {
 		fmt.Println(call(`{"name":"count"}`).Get("content.0.text"))
 	}

@@ -39,18 +39,18 @@ type Template struct {
 
 type resource struct {
 	Resource
-	read func(context.Context, *Call) (Contents, error)
+	read func(context.Context, *Call) (ResourceContents, error)
 }
 
 type template struct {
 	Template
 	pattern *uritemplate.Template
-	read    func(context.Context, *Call, map[string]string) (Contents, error)
+	read    func(context.Context, *Call, map[string]string) (ResourceContents, error)
 }
 
 // AddResource offers a resource, in place of any with the same URI. read may leave
 // out the URI and the MIME type. AddResource panics if the URI or the name is missing.
-func (s *Server) AddResource(r Resource, read func(ctx context.Context, call *Call) (Contents, error)) {
+func (s *Server) AddResource(r Resource, read func(ctx context.Context, call *Call) (ResourceContents, error)) {
 	if u, err := url.Parse(r.URI); err != nil || u.Scheme == "" || r.Name == "" {
 		panic(fmt.Sprintf("reference: resource %q needs an absolute URI and a name", r.URI))
 	}
@@ -60,7 +60,7 @@ func (s *Server) AddResource(r Resource, read func(ctx context.Context, call *Ca
 
 // AddTemplate offers the resources that fit a template. read gets the variables,
 // percent-decoded and as untrusted as any input. AddTemplate panics on a bad template.
-func (s *Server) AddTemplate(t Template, read func(ctx context.Context, call *Call, variables map[string]string) (Contents, error)) {
+func (s *Server) AddTemplate(t Template, read func(ctx context.Context, call *Call, variables map[string]string) (ResourceContents, error)) {
 	pattern, err := uritemplate.New(t.URITemplate)
 	if err != nil || t.Name == "" {
 		panic(fmt.Sprintf("reference: template %q needs a name and RFC 6570 syntax: %v", t.URITemplate, err))
@@ -90,10 +90,10 @@ func (s *Server) readResource(c *Call) (any, error) {
 		return nil, failure
 	}
 	contents.URI, contents.MIMEType = cmp.Or(contents.URI, uri), cmp.Or(contents.MIMEType, mimeType)
-	return map[string][]Contents{"contents": {contents}}, err
+	return map[string][]ResourceContents{"contents": {contents}}, err
 }
 
-func (s *Server) findAndRead(c *Call, uri string) (contents Contents, mimeType string, err error) {
+func (s *Server) findAndRead(c *Call, uri string) (contents ResourceContents, mimeType string, err error) {
 	if r, ok := s.resources.get(uri); ok {
 		contents, err = r.read(c.ctx, c)
 		return contents, r.MIMEType, err
@@ -108,5 +108,5 @@ func (s *Server) findAndRead(c *Call, uri string) (contents Contents, mimeType s
 			return contents, t.MIMEType, err
 		}
 	}
-	return Contents{}, "", ErrResourceNotFound
+	return ResourceContents{}, "", ErrResourceNotFound
 }

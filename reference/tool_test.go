@@ -108,7 +108,7 @@ func TestTypedTools(t *testing.T) {
 		addTool(h, "mixed", func(context.Context, *reference.Call) (*reference.Result, error) {
 			return &reference.Result{Content: []reference.Content{
 				reference.Link("a:1", "one"), reference.Text(""), reference.Image("image/png", []byte{1}),
-				reference.Embedded(reference.Contents{URI: "a:2"}), reference.Embedded(reference.Contents{URI: "a:3", Blob: []byte{}}),
+				reference.Embedded(reference.ResourceContents{URI: "a:2"}), reference.Embedded(reference.ResourceContents{URI: "a:3", Blob: []byte{}}),
 			}}, nil
 		})
 		h.connect(v0326, "{}").call("mixed", "{}").want("result.content.0", `{"type":"text","text":"a:1"}`)

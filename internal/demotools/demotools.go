@@ -91,12 +91,12 @@ func ask(ctx context.Context, call *reference.Call, _ struct{}) (string, error) 
 	return fmt.Sprintf("the user chose to %s %s", answer.Action, answer.Content), err
 }
 
-func about(context.Context, *reference.Call) (reference.Contents, error) {
-	return reference.Contents{Text: "The reference server of mcp-conform."}, nil
+func about(context.Context, *reference.Call) (reference.ResourceContents, error) {
+	return reference.ResourceContents{Text: "The reference server of mcp-conform."}, nil
 }
 
-func greeting(_ context.Context, _ *reference.Call, variables map[string]string) (reference.Contents, error) {
-	return reference.Contents{Text: "Hello, " + variables["name"] + "."}, nil
+func greeting(_ context.Context, _ *reference.Call, variables map[string]string) (reference.ResourceContents, error) {
+	return reference.ResourceContents{Text: "Hello, " + variables["name"] + "."}, nil
 }
 
 func greet(_ context.Context, _ *reference.Call, arguments map[string]string) ([]reference.Message, error) {

@@ -54,7 +54,7 @@ func TestMetrics(t *testing.T) {
 	want := func(lines ...string) {
 		t.Helper()
 		scrape := httptest.NewRecorder()
-		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest("GET", "/", nil))
+		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
 		for _, line := range lines {
 			if text := scrape.Body.String(); !strings.Contains(text, "\n"+line+"\n") || strings.Contains(text, "made-up") {
 				t.Fatalf("want %q, and no label of a client's making, in\n%s", line, text)
