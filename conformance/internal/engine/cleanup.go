@@ -41,7 +41,7 @@ func (t *T) cleanUp() []*wire.Exchange {
 			if id == "" || !isNew {
 				continue
 			}
-			t.run.ledger.opened(id)
+			t.run.ledger.opened(id, x.Request.URL)
 			if ended[id] {
 				t.run.ledger.closed(id)
 			} else if !t.DeleteRefused {

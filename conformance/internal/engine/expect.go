@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/onsi/gomega"
 
@@ -33,10 +34,15 @@ func (t *T) Eventually(send func() *wire.Exchange) gomega.AsyncAssertion {
 
 // Retry repeats a request until the outcome holds or the Grace time is over, and returns the last exchange unjudged.
 func (t *T) Retry(send func() *wire.Exchange, until Outcome) *wire.Exchange {
+	return t.RetryFor(t.Grace(), send, until)
+}
+
+// RetryFor is Retry with another limit than the Grace time.
+func (t *T) RetryFor(limit time.Duration, send func() *wire.Exchange, until Outcome) *wire.Exchange {
 	x := send()
 	for tries := 0; tries < 10 && !until.Holds(x) && x.Err() == nil; tries++ {
 		t.supersede(x)
-		t.Sleep(t.Grace() / 10)
+		t.Sleep(limit / 10)
 		x = send()
 	}
 	return x

@@ -1,21 +1,34 @@
 package engine
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // ledger counts the sessions that a run was given, and knows which may still be live.
 type ledger struct {
 	mu   sync.Mutex
 	live map[string]bool
+	// issuers has the URL that first issued each ID.
+	issuers map[string]string
 	// unanswered counts the clean-up DELETEs in a row that hung.
 	unanswered int
 }
 
-func newLedger() *ledger { return &ledger{live: map[string]bool{}} }
+func newLedger() *ledger { return &ledger{live: map[string]bool{}, issuers: map[string]string{}} }
 
-func (l *ledger) opened(id string) {
+func (l *ledger) opened(id, url string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.live[id] = true
+	l.live[id], l.issuers[id] = true, cmp.Or(l.issuers[id], url)
+}
+
+// FirstIssuer is the URL, the target's or its replica's, that first issued a session ID in this run.
+func (t *T) FirstIssuer(id string) string {
+	l := t.run.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.issuers[id]
 }
 
 func (l *ledger) closed(id string) {

@@ -17,6 +17,8 @@ type job struct {
 	body     func(t *T)
 	after    map[string]*job
 	uses     *job
+	// users are the IDs of the checks that wait for a scenario.
+	users []string
 	// place is the job's position in the report, from 1. It is zero for one that only others need.
 	place int
 	// foregone is the verdict of a job that need not run.
@@ -117,6 +119,7 @@ func (p *planner) checkJob(check *Check, revision string) *job {
 	}
 	if check.Uses != nil {
 		j.uses = p.scenarioJob(check.Uses, revision)
+		j.uses.users = append(j.uses.users, check.ID)
 	}
 	return p.add(key, j, check.After)
 }

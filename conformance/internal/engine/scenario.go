@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // Scenario is work that several checks judge, such as filling the cap. It runs
 // once per revision, and only if a check that Uses it applies. If it skips or is
 // inconclusive, so are those checks. Its sessions are deleted when it returns.
@@ -14,6 +16,11 @@ type Scenario[V any] struct {
 
 // Of returns what the scenario found at t's revision. The check must name it in Uses.
 func (s *Scenario[V]) Of(t *T) V { return t.job.uses.played.(*played[V]).found }
+
+// IsUsedBy tells a scenario whether any of the checks is going to read it, so that it can leave out work that none needs.
+func (t *T) IsUsedBy(ids ...string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(t.job.users, id) })
+}
 
 // scenario is a Scenario of whatever type.
 type scenario interface {

@@ -86,7 +86,7 @@ func (s *Session) Initialize(options ...Option) *wire.Exchange {
 	x := s.start(http.MethodPost, s.encode(cmp.Or(d.id, s.t.NextID()), "initialize", params, d), d)
 	s.greeting.CompareAndSwap(nil, x)
 	if id := s.t.Finish(x).IssuedID(); id != "" {
-		s.t.run.ledger.opened(id)
+		s.t.run.ledger.opened(id, x.Request.URL)
 	}
 	return x
 }

@@ -57,17 +57,28 @@ func (t *T) Grace() time.Duration { return 1500*time.Millisecond + 10*t.Server.R
 func (t *T) Patience() time.Duration { return 3*time.Second + 20*t.Server.RoundTrip }
 
 // Sleep waits, unless the run ends first, which ends the check too.
-func (t *T) Sleep(d time.Duration) {
+func (t *T) Sleep(d time.Duration) { t.SleepUnless(nil, d) }
+
+// SleepUnless is a Sleep that a signal cuts short. It reports whether the signal came.
+func (t *T) SleepUnless(signal <-chan struct{}, d time.Duration) (signalled bool) {
 	select {
+	case <-signal:
+		signalled = true
 	case <-time.After(d):
 	case <-t.ctx.Done():
 	}
 	t.endIfCancelled()
+	return signalled
+}
+
+// CountDown shows the user a countdown until over is called.
+func (t *T) CountDown(what string, until time.Time) (over func()) {
+	return t.run.progress.countDown(what, until)
 }
 
 // WaitOut sleeps until a moment, and shows the user a countdown for what it waits for, such as "the TTL".
 func (t *T) WaitOut(what string, until time.Time) {
-	defer t.run.progress.countDown(what, until)()
+	defer t.CountDown(what, until)()
 	t.Sleep(time.Until(until))
 }
 
