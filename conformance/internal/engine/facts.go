@@ -54,6 +54,10 @@ type Facts struct {
 type SlowCall struct {
 	Took     time.Duration
 	Streamed bool
+	// Polled is set if the server closed the call's stream early, for the client to resume.
+	Polled bool
+	// Blocks is set if a request made during the call had to wait for it.
+	Blocks bool
 	// Progress counts the progress notifications on the call's own stream.
 	Progress int
 	Response wire.Message

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
@@ -34,6 +35,11 @@ func (r *run) probe() ([]*wire.Exchange, error) {
 		return nil, err
 	}
 	r.profile = r.sketchProfile()
+	// Calls queued behind those of other checks would look like hangs.
+	if slices.ContainsFunc(r.facts, func(facts *Facts) bool { return facts.Slow.Blocks }) {
+		r.slots = semaphore.NewWeighted(1)
+		r.note("The server answers nothing else while the slow tool runs, so the checks ran one at a time.")
+	}
 	err = cmp.Or(p.slowToolError(), p.replicaError())
 	return p.exchanges, err
 }

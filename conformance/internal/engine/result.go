@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -36,14 +37,15 @@ func (r *run) resultOf(j *job, v verdict, made []*wire.Exchange) reports.Result 
 
 // causeOf is equal for findings that have one cause.
 func causeOf(check *Check, v verdict) string {
-	if check.Cause == "" {
+	cause := cmp.Or(v.cited.cause, check.Cause)
+	if cause == "" {
 		return check.ID
 	}
 	status := 0
 	if cited := v.cited.exchanges; len(cited) > 0 {
 		status = cited[len(cited)-1].Status()
 	}
-	return fmt.Sprint(check.Cause, " ", status)
+	return fmt.Sprint(cause, " ", status)
 }
 
 // groupIntoProblems returns the results, each finding marked with the gravest one that shares its cause.

@@ -98,17 +98,25 @@ func throttled(x *wire.Exchange) error {
 	return fmt.Errorf("the server is rate-limited or down: %s kept getting %v; lift the limit for the run, or try again later", x.Request.Label(), x)
 }
 
-// timeSlowTool calls the slow tool, if there is one, with nothing to disturb it.
+// timeSlowTool calls the slow tool, if there is one, with only one quick request beside it.
 func (t *T) timeSlowTool(s *Session) error {
 	tool := t.Settings.SlowTool
 	if tool.Name == "" {
 		return nil
 	}
-	x := t.Finish(s.StartCall(tool, WithProgress("probe-"+t.Revision)))
-	if x.Err() != nil && !x.Response().Exists() {
+	x := s.StartCall(tool, WithProgress("probe-"+t.Revision))
+	var beside *wire.Exchange
+	if !x.AwaitResponse(t.Settle()) {
+		beside = s.Start(t.Marker, nil)
+	}
+	if t.Finish(x); x.Err() != nil && !x.Response().Exists() {
 		return fmt.Errorf("the call of --slow-tool %q got %v: make it quicker, or give a longer --timeout", tool.Name, x)
 	}
-	t.Slow = SlowCall{Took: time.Since(x.StartedAt()), Streamed: x.IsStream(), Response: x.Response()}
+	t.Slow = SlowCall{Took: time.Since(x.StartedAt()), Streamed: x.IsStream(), Polled: x.ClosedForPolling(), Response: x.Response()}
+	if remaining := t.Slow.Took - t.Settle(); beside != nil && remaining > 2*t.Settle() {
+		answer := beside.Response()
+		t.Slow.Blocks = !answer.Exists() || answer.At.Sub(beside.StartedAt()) > remaining*3/4
+	}
 	for _, message := range x.Messages() {
 		if message.IsProgress() {
 			t.Slow.Progress++

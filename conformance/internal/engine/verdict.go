@@ -28,6 +28,8 @@ type citation struct {
 	background []*wire.Exchange
 	// held is how many other sessions a reproduction must open first.
 	held int
+	// cause, if set, stands for the check's own Cause.
+	cause string
 }
 
 func skip(reason string, flags ...string) *verdict {
@@ -57,6 +59,9 @@ func (t *T) Given(exchanges ...*wire.Exchange) *T {
 
 // GivenSessions says that the finding shows only once n more sessions have been opened before the cited exchange.
 func (t *T) GivenSessions(n int) *T { return t.cite(func(c *citation) { c.held = n }) }
+
+// Because gives the next finding a Cause, for a check that can fail in more ways than one.
+func (t *T) Because(cause string) *T { return t.cite(func(c *citation) { c.cause = cause }) }
 
 func (t *T) cite(change func(*citation)) *T {
 	t.mu.Lock()

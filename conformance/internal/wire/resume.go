@@ -25,6 +25,12 @@ func (x *Exchange) RetryDelay() (time.Duration, bool) {
 	return 0, false
 }
 
+// ClosedForPolling reports whether the server closed this stream, in good order, after an event ID and before any response.
+func (x *Exchange) ClosedForPolling() bool {
+	closed := x.OK() && x.Ended() && !x.Dropped() && x.Err() == nil
+	return closed && x.LastEventID() != "" && x.Response().From != x
+}
+
 // Resumptions are the GETs with which the client resumed this stream by itself.
 func (x *Exchange) Resumptions() []*Exchange { return slices.Clip(read(x, &x.resumptions)) }
 

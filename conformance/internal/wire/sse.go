@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strings"
@@ -39,8 +40,14 @@ func readEvents(stream io.Reader, emit func(Event) error) error {
 		if errors.Is(err, bufio.ErrTooLong) {
 			return errEventTooLarge
 		}
-		// The frame reader hands over an unfinished frame at the end, which a client discards.
-		if err != nil || bytes.HasSuffix(frame, []byte(endMark)) {
+		if err != nil {
+			return source.err
+		}
+		// The frame reader hands over an unfinished frame at the end, of which a client heeds only a whole retry line.
+		if bytes.HasSuffix(frame, []byte(endMark)) {
+			if retry := parseFrame(string(frame[:bytes.LastIndexByte(frame, '\n')+1])).Retry; retry != "" {
+				return cmp.Or(emit(Event{At: time.Now(), Retry: retry}), source.err)
+			}
 			return source.err
 		}
 		text := string(frame)

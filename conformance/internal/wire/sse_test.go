@@ -40,6 +40,7 @@ func TestReadEvents(t *testing.T) {
 		"no space":              {"data:a\n\n", []Event{data("a")}},
 		"extra blank lines":     {"\n\n\ndata: a\n\n\n\n\ndata: b\n\n", []Event{data("a"), data("b")}},
 		"cut off":               {"data: a\n\ndata: b\n", []Event{data("a")}},
+		"cut off after retry":   {"retry: 5\ndata: a\nretry: 6", []Event{{Retry: "5"}}},
 		"priming":               {"id: 1\ndata:\n\n", []Event{{ID: "1", HasID: true, HasData: true}}},
 		"an ID is not carried":  {"id: 1\n\ndata: a\n\n", []Event{{ID: "1", HasID: true}, data("a")}},
 		"an ID with NUL":        {"id: \x00\ndata: a\n\n", []Event{data("a")}},
