@@ -54,6 +54,9 @@ type Page struct {
 // may forget a stream altogether once it has ended and has no event left. Every
 // method is atomic and safe to call from any goroutine. Callers do not change
 // the bytes that they pass or get.
+//
+// A Log that can see the Store's records may refuse, with ErrNotFound, to start a
+// stream for a session that has none.
 type Log interface {
 	// Append adds an entry, starting the stream if need be, or fails with
 	// ErrStreamEnded. claimed says whether the stream has ever had a reader.
