@@ -36,6 +36,7 @@ MCP_CONFORM_SECRET, if set, is the key that signs the request state of revision
 2026-07-28, so that the state outlives a restart. It needs at least 16 bytes.`,
 		Example: `  mcp-conform serve --addr 127.0.0.1:0
   mcp-conform serve --ttl 5s --ttl-policy absolute --max-sessions 100 --when-full evict
+  mcp-conform serve --redis redis://127.0.0.1:6379
   mcp-conform serve --stdio`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd, &flags) },
@@ -49,6 +50,11 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	disconnect, err := flags.redis.connect(cmd.Context(), &opts)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	start := startPlainServer
 	if flags.fault.Name != "" {
 		start = flags.fault.start

@@ -24,6 +24,7 @@ type serveFlags struct {
 	auth     reference.Auth
 	logLevel slog.Level
 	fault    faultFlag
+	redis    redisFlags
 
 	addr, metricsAddr, tokens string
 	stdio                     bool
@@ -47,6 +48,7 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 	set.IntVar(&f.policy.MaxPerOwner, "max-sessions-per-user", 0, "the cap for each user of --tokens, past which they get 429")
 	serveChoice(cmd, &f.opts.NewSessionID, "id-format", "hex", "session IDs of 256 random bits, or UUIDs",
 		map[string]func() string{"hex": session.HexID, "uuid": session.UUID})
+	f.redis.register(cmd)
 
 	serveChoice(cmd, &f.opts.Reply, "reply", "auto", "auto is JSON, unless the call sends something first or takes long",
 		map[string]reference.ReplyMode{"auto": reference.ReplyAuto, "json": reference.ReplyJSON, "sse": reference.ReplySSE})

@@ -61,7 +61,14 @@ func slow(ctx context.Context, call *reference.Call, in slowInput) (string, erro
 	return fmt.Sprintf("waited %d ms", in.MS), nil
 }
 
-func push(ctx context.Context, call *reference.Call, _ struct{}) (string, error) {
+type pushInput struct {
+	URI string `json:"uri,omitempty" jsonschema:"a resource to report as updated instead, which tells one notification from another"`
+}
+
+func push(ctx context.Context, call *reference.Call, in pushInput) (string, error) {
+	if in.URI != "" {
+		return "pushed", call.Notify(ctx, reference.ResourceUpdated(in.URI))
+	}
 	return "pushed", call.Notify(ctx, reference.ToolsChanged())
 }
 
