@@ -1,5 +1,104 @@
 package checks
 
-import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+import (
+	"net/http"
+	"slices"
 
-var modernChecks []*Check
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+var modernChecks = slices.Concat(
+	modernResultChecks, modernRequestChecks, modernHeaderChecks, modernParamChecks, modernOnlyChecks,
+	modernAskingChecks, modernStreamChecks, modernListenChecks, modernStatelessChecks,
+)
+
+// The error codes of the modern era, beside CodeUnsupportedVersion.
+const (
+	codeHeaderMismatch    = -32020
+	codeMissingCapability = -32021
+)
+
+const (
+	specVersionHeader    = "basic/transports/streamable-http#protocol-version-header"
+	specServerValidation = "basic/transports/streamable-http#server-validation"
+	specRequestMeta      = "basic/index#meta"
+)
+
+// requestMeta reads a member of the _meta that an exchange sent.
+func requestMeta(x *wire.Exchange, key string) gjson.Result {
+	return gjson.Get(x.Request.Body, "params._meta."+gjson.Escape(key))
+}
+
+// inspectModern makes a passive check of a judge of single messages. It passes over
+// the requests that a server of both eras may rightly take for older ones.
+func inspectModern(judge func(m wire.Message) Sighting) func(*wire.Exchange) Sighting {
+	return func(x *wire.Exchange) Sighting {
+		sighting := NothingToJudge
+		if x.Request.HeaderValue(wire.VersionHeader) != July2026 || requestMeta(x, MetaVersion).Str != July2026 || x.Request.RPCMethod() == "initialize" {
+			return sighting
+		}
+		for _, m := range x.Messages() {
+			switch found := judge(m); {
+			case found.IsBreach():
+				return found.In(m)
+			case !found.IsNothing():
+				sighting = found
+			}
+		}
+		return sighting
+	}
+}
+
+// oneConnection is a modern client whose requests all go over the same socket, one after another.
+type oneConnection struct {
+	*Session
+	t *T
+}
+
+func onOneConnection(t *T) oneConnection { return oneConnection{t.Client(Over(t.NewConnection())), t} }
+
+// free waits until a reply has left the socket free for the next request.
+func (c oneConnection) free(x *wire.Exchange) *wire.Exchange {
+	x.AwaitEnd(c.t.Settle())
+	return x
+}
+
+// flawedSender sends one request, with the given flaws or with none.
+type flawedSender func(flaws ...Option) *wire.Exchange
+
+// requireServed ends the check unless a request with no flaw was served.
+func requireServed(t *T, x *wire.Exchange) {
+	if !x.Served() {
+		t.Cite(x).Inconclusivef("a valid %s got %v", x.Request.RPCMethod(), x)
+	}
+}
+
+// eachSampleRequest hands over server/discover and then a list, since servers often
+// treat discovery apart. Each is sent on a connection that has just served a valid request.
+func eachSampleRequest(t *T, judge func(method string, send flawedSender)) {
+	c := onOneConnection(t)
+	requireServed(t, c.free(c.Ping()))
+	judge(t.Marker, func(flaws ...Option) *wire.Exchange { return c.free(c.Ping(flaws...)) })
+
+	list := t.DeclaredList()
+	if list == "" || list == t.Marker {
+		return
+	}
+	judge(list, func(flaws ...Option) *wire.Exchange {
+		x := c.free(c.Request(list, nil, flaws...))
+		// A list may be large, so its valid form is sent only where the refusal leaves a doubt.
+		if !x.Served() && x.Status() != http.StatusBadRequest {
+			if valid := c.free(c.Request(list, nil)); !valid.Served() {
+				t.Cite(valid).Blockedf("catalog.declared-lists-answer", "a valid %s got %v", list, valid)
+			}
+		}
+		return x
+	})
+}
+
+func badRequestWith(code int) Outcome {
+	return HaveStatus(http.StatusBadRequest).With(HaveErrorCode(code))
+}

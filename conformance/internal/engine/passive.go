@@ -30,6 +30,12 @@ func Unclearf(format string, args ...any) Sighting {
 	return Sighting{status: reports.Inconclusive, message: fmt.Sprintf(format, args...)}
 }
 
+// IsBreach reports whether the sighting is a finding.
+func (s Sighting) IsBreach() bool { return s.status == reports.Fail }
+
+// IsNothing reports whether there was nothing to judge.
+func (s Sighting) IsNothing() bool { return s.status == "" }
+
 // In names the message that the sighting speaks of.
 func (s Sighting) In(message wire.Message) Sighting {
 	s.messages = []wire.Message{message}

@@ -1,0 +1,146 @@
+package checks
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const inputRequired = "input_required"
+
+var modernAskingChecks = []*Check{
+	{
+		ID: "modern.input-required-result", Level: Must, Revisions: Modern, Needs: NeedsAskTool,
+		Title:  "A tool asks through its result, never with a request",
+		Spec:   "basic/patterns/mrtr#server-requirements-basic-workflow",
+		Method: `Calls the asking tool beside a listen stream, and once more with the answers. No stream may carry a JSON-RPC request, and an "input_required" result needs well-formed inputRequests, a requestState, or both.`,
+		Why:    "A client of this revision has no way to answer a request, so the call would hang. An empty result leaves it nothing to retry with.",
+		Legal:  "The tool may finish without asking, or ask again. The state is opaque.",
+		Fix:    `End the call with "resultType":"input_required" and the questions in inputRequests, and read the answers from the retry's inputResponses.`,
+		Run: func(t *T) {
+			s := t.Client(canBeAsked)
+			stream := startListening(s, everyListChange)
+			call := callAskingTool(t, s, nil, stream)
+			if request := wire.AwaitAny(0, wire.Message.IsRequest, call, stream); request.Exists() {
+				t.CiteMessage(request).Flagf("the asking tool sent the request %s, want it inside an input_required result", wire.Quote(request.Method()))
+			}
+			callAskingTool(t, s, answersFor(requireInputRequired(t, call)), stream)
+		},
+		Inspect: inspectModern(func(m wire.Message) Sighting {
+			switch method := m.From.Request.RPCMethod(); {
+			case m.IsRequest():
+				return Breachf("the stream of %s carried the request %s, want none at this revision", method, wire.Quote(m.Method()))
+			case m.Get("result.resultType").Str == inputRequired:
+				return judgeInputRequired(m.Get("result"))
+			default:
+				return NothingToJudge
+			}
+		}),
+	},
+	{
+		ID: "modern.missing-capability", Level: Must, Revisions: Modern, Needs: NeedsAskTool,
+		Title:  "A client is not asked what it has no capability for",
+		Spec:   specRequestMeta,
+		Method: "Calls the asking tool with every capability, then with none on the same connection. The second reply must ask nothing; if it is an error, it must be 400 with -32021 and data.requiredCapabilities.",
+		Why:    "The client cannot answer, and only that error tells it which capability the call needs.",
+		Legal:  "A tool may manage without, and may say so in an isError result. Where the reply had already begun as a stream, its status of 200 is only a warning.",
+		Fix:    `Read clientCapabilities from each request's own _meta before you ask. If the one needed is missing, answer 400 with -32021 and, say, "data":{"requiredCapabilities":{"elicitation":{}}}.`,
+		Run: func(t *T) {
+			c := onOneConnection(t)
+			able := c.free(callAskingTool(t, c.Session, nil, nil, canBeAsked))
+			if len(requireInputRequired(t, able).Get("inputRequests").Map()) == 0 {
+				t.Skipf("the asking tool's first result has no inputRequests")
+			}
+			x := callAskingTool(t, c.Session, nil, nil)
+			switch response := x.Response(); {
+			case len(response.Get("result.inputRequests").Map()) > 0 || x.Find(wire.Message.IsRequest).Exists():
+				t.Cite(x).Flagf("the tool asked a client that declared no capabilities, want 400 with error -32021")
+			case response.Get("result.isError").Bool():
+				t.Notef("without the capability the tool fails with isError, where error -32021 would tell the client what it lacks")
+			case x.Served():
+				t.Notef("the tool manages without the capability")
+			default:
+				judgeMissingCapability(t, x)
+			}
+		},
+	},
+}
+
+// callAskingTool calls the asking tool, and waits for its response or for a request on its stream or the other, which may be nil.
+func callAskingTool(t *T, s *Session, retry Object, other *wire.Exchange, options ...Option) *wire.Exchange {
+	params := Object{"name": t.Settings.AskTool.Name, "arguments": json.RawMessage(t.Settings.AskTool.Arguments)}
+	maps.Copy(params, retry)
+	call := s.Start("tools/call", params, options...)
+	// The call may end with no message at all, while the other stream goes on.
+	for deadline := time.Now().Add(t.Settings.Timeout); time.Now().Before(deadline) && !call.AwaitResponse(t.Settle()); {
+		if wire.AwaitAny(0, wire.Message.IsRequest, call, other).Exists() {
+			return call
+		}
+	}
+	return t.Finish(call)
+}
+
+// requireInputRequired returns the result of a call that asked, or ends the check.
+func requireInputRequired(t *T, call *wire.Exchange) gjson.Result {
+	result := call.Response().Get("result")
+	switch {
+	case call.Find(wire.Message.IsRequest).Exists():
+		t.Blockedf("modern.input-required-result", "the asking tool sends a request")
+	case !call.Served() || result.Get("isError").Bool():
+		t.Cite(call).Inconclusivef("the asking tool failed, so check its name and arguments: the call got %v", call)
+	case result.Get("resultType").Str != inputRequired:
+		t.Skipf("the asking tool finished without asking")
+	}
+	return result
+}
+
+// answersFor is what a retry adds to the call's params.
+func answersFor(result gjson.Result) Object {
+	retry, answers := Object{}, Object{}
+	for key, question := range result.Get("inputRequests").Map() {
+		answers[key] = json.RawMessage(answerTo(question, "mcp-conform"))
+		retry["inputResponses"] = answers
+	}
+	if state := result.Get("requestState"); state.Type == gjson.String {
+		retry["requestState"] = state.Str
+	}
+	return retry
+}
+
+func judgeInputRequired(result gjson.Result) Sighting {
+	questions, state := result.Get("inputRequests"), result.Get("requestState")
+	switch {
+	case questions.Type == gjson.Null && state.Type == gjson.Null:
+		return Breachf("an input_required result has neither inputRequests nor requestState")
+	case state.Type != gjson.Null && state.Type != gjson.String:
+		return Breachf("in an input_required result, requestState is %s, want a string", shownJSON(state.Raw))
+	case questions.Type != gjson.Null && !questions.IsObject():
+		return Breachf("in an input_required result, inputRequests is %s, want an object", shownJSON(questions.Raw))
+	case questions.Type == gjson.Null:
+		return Fine
+	}
+	for key, question := range questions.ForEach {
+		if method := question.Get("method"); !slices.Contains([]string{"elicitation/create", "sampling/createMessage", "roots/list"}, method.Str) {
+			return Breachf("in the input request %s, method is %s, want elicitation/create, sampling/createMessage or roots/list", wire.Quote(key.Str), shownJSON(method.Raw))
+		}
+	}
+	return Fine
+}
+
+func judgeMissingCapability(t *T, x *wire.Exchange) {
+	const request = "a call that needs a capability which the client did not declare"
+	if x.IsStream() && x.OK() && x.Response().ErrorCode() == codeMissingCapability {
+		t.Cite(x).Warnf("%s got %v in a stream, want status 400: check the capability before the stream begins", request, x)
+	} else {
+		t.Expect(x).To(badRequestWith(codeMissingCapability), request)
+	}
+	if required := x.Response().Get("error.data.requiredCapabilities"); !required.IsObject() {
+		t.Cite(x).Flagf("in error -32021, data.requiredCapabilities is %s, want an object", shownJSON(required.Raw))
+	}
+}

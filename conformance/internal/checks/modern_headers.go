@@ -1,0 +1,122 @@
+package checks
+
+import (
+	"strings"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// causeMirror joins the findings of a server that does not compare the headers with the body.
+const causeMirror = "mirror"
+
+const (
+	whyMirror    = "Gateways route and authorise by the headers, while the server acts on the body. Where the two may differ, a request can pass as one thing and do another."
+	legalGateway = "A 4xx with no JSON-RPC error, as a gateway may send, is only a warning."
+)
+
+var modernHeaderChecks = []*Check{
+	{
+		ID: "modern.version-header-checked", Level: Must, Revisions: Modern, Sessions: 1,
+		Title: "MCP-Protocol-Version must match the version in _meta",
+		Spec:  specVersionHeader, Cause: causeMirror,
+		Method: "Sends a request whose _meta names another version than its header, and one with no header. Each must get 400 with error -32020.",
+		Why:    whyMirror,
+		Legal:  "The other version is also unsupported, so -32022 passes. A server that speaks 2025-03-26 may read a missing header as that revision. " + legalGateway,
+		Fix:    "Compare the header with the protocolVersion in _meta before anything else, and refuse a difference with 400 and -32020.",
+		Run: func(t *T) {
+			eachSampleRequest(t, func(method string, send flawedSender) {
+				if x := send(WithMeta(MetaVersion, FutureVersion)); badRequestWith(CodeUnsupportedVersion).Holds(x) {
+					t.Notef("%s with two different versions gets -32022, for the unsupported one", method)
+				} else {
+					expectMismatch(t, x, method+" with one version in its header and another in _meta")
+				}
+				if t.Server.Handshake != nil && method != t.Marker {
+					return // its older half may well serve a list, however large
+				}
+				if x := send(WithoutHeader(wire.VersionHeader)); t.Server.Handshake == nil || x.Served() && !speaksHeaderless(t) {
+					expectMismatch(t, x, method+" without MCP-Protocol-Version")
+				}
+			})
+		},
+	},
+	{
+		ID: "modern.method-header-checked", Level: Must, Revisions: Modern,
+		Title: "Mcp-Method must match the method",
+		Spec:  specServerValidation, Cause: causeMirror,
+		Method: "Sends requests whose Mcp-Method is missing, names another method, or is in upper case. Each must get 400 with error -32020.",
+		Why:    whyMirror,
+		Legal:  "Notifications have no header rules, and are not tried. " + legalGateway,
+		Fix:    "Require Mcp-Method on every request, compare it with the body's method byte for byte, and refuse a difference with 400 and -32020.",
+		Run: func(t *T) {
+			eachSampleRequest(t, func(method string, send flawedSender) {
+				expectMismatch(t, send(WithoutHeader(MethodHeader)), method+" without Mcp-Method")
+				expectMismatch(t, send(WithHeader(MethodHeader, TemplateList.Method)), method+" with another method in Mcp-Method")
+				expectMismatch(t, send(WithHeader(MethodHeader, strings.ToUpper(method))), method+" with Mcp-Method in upper case")
+			})
+		},
+	},
+	{
+		ID: "modern.name-header-checked", Level: Must, Revisions: Modern, Uses: readListings,
+		Title: "Mcp-Name must match the name or URI",
+		Spec:  specServerValidation, Cause: causeMirror,
+		Method: "Asks for a listed prompt, a listed resource and a tool that you named, with Mcp-Name right, missing and wrong. The last two must get 400 with error -32020.",
+		Why:    whyMirror,
+		Legal:  "With nothing real to ask for, a made-up name is used. The server may then say first that it has no such thing, which settles nothing. " + legalGateway,
+		Fix:    "For tools/call and prompts/get compare Mcp-Name with params.name, and for resources/read with params.uri. Refuse a missing or different one with 400 and -32020.",
+		Run: func(t *T) {
+			requests := realNamedRequests(t)
+			if len(requests) == 0 {
+				requests = []*namedRequest{madeUpNamedRequest(t, "no-such-name")}
+			}
+			t.Parallel(len(requests), func(i int) { requests[i].sendValid() })
+			for _, r := range requests {
+				r.expectAccepted("the right Mcp-Name")
+				r.expectRefused(WithoutHeader(NameHeader), "no Mcp-Name")
+				r.expectRefused(WithHeader(NameHeader, r.otherName()), "another name in Mcp-Name")
+			}
+			requireSettled(t, requests)
+		},
+	},
+	{
+		ID: "modern.name-header-base64", Level: Must, Revisions: Modern, Uses: readListings,
+		Title: "A Base64 Mcp-Name is decoded before it is compared",
+		Spec:  "basic/transports/streamable-http#value-encoding", Cause: causeMirror,
+		Method: "Sends Mcp-Name as =?base64?...?=, for a real name and for a made-up one outside ASCII. Holding the body's name it must not get -32020; holding another it must.",
+		Why:    "A name or URI outside ASCII can travel in no other way, and an encoded header that is waved through defeats the comparison.",
+		Legal:  "The made-up name may get any other error. " + legalGateway,
+		Fix:    "Strip =?base64? and ?=, decode standard padded Base64 as UTF-8, and compare the outcome with the body.",
+		Run: func(t *T) {
+			// In Base64, three ~ and three ? give the two characters that the URL alphabet lacks.
+			requests := []*namedRequest{madeUpNamedRequest(t, "no-such-name-ü~~~???")}
+			if listed := realNamedRequests(t); len(listed) > 0 {
+				requests = append(requests, listed[0])
+			}
+			for _, r := range requests {
+				r.sendValid(WithHeader(NameHeader, Base64Value(r.name)))
+				r.expectAccepted("its own name in Base64 in Mcp-Name")
+				r.expectRefused(WithHeader(NameHeader, Base64Value(r.otherName())), "another name in Base64 in Mcp-Name")
+			}
+			requireSettled(t, requests)
+		},
+	},
+}
+
+// expectMismatch wants a request refused for its headers.
+func expectMismatch(t *T, x *wire.Exchange, request string) {
+	want := badRequestWith(codeHeaderMismatch)
+	if BeRefused.Holds(x) && !x.Response().Get("error.code").Exists() {
+		t.Cite(x).Warnf("%s got %v, want %s; only a gateway may leave the error out", request, x, want.Want)
+		return
+	}
+	t.Expect(x).To(want, "%s", request)
+}
+
+// speaksHeaderless reports whether a server of both eras has a revision from before the version header.
+func speaksHeaderless(t *T) bool {
+	x := t.ClientAt(t.Server.Handshake).Initialize(WithVersion(March2025))
+	if x.Err() != nil || x.Throttled() {
+		t.Cite(x).Inconclusivef("initialize for %s got %v", March2025, x)
+	}
+	return x.Served() && x.Response().Get("result.protocolVersion").Str < June2025
+}

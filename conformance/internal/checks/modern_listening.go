@@ -1,0 +1,150 @@
+package checks
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const (
+	methodListen       = "subscriptions/listen"
+	methodAcknowledged = "notifications/subscriptions/acknowledged"
+)
+
+// changeKind is a member of a listen filter, the notification that it lets through, and the capability that promises it.
+type changeKind struct{ filter, method, capability string }
+
+var changeKinds = []changeKind{
+	{"toolsListChanged", "notifications/tools/list_changed", "tools.listChanged"},
+	{"promptsListChanged", "notifications/prompts/list_changed", "prompts.listChanged"},
+	{"resourcesListChanged", "notifications/resources/list_changed", "resources.listChanged"},
+	{"resourceSubscriptions", "notifications/resources/updated", "resources.subscribe"},
+}
+
+var everyListChange = Object{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}
+
+// in reports whether a filter, as asked or as granted, has the kind.
+func (k changeKind) in(filter gjson.Result) bool {
+	member := filter.Get(k.filter)
+	return member.Type == gjson.True || member.IsArray() && member.Get("0").Exists()
+}
+
+func isChangeNotice(m wire.Message) bool {
+	return slices.ContainsFunc(changeKinds, func(k changeKind) bool { return k.method == m.Method() })
+}
+
+func isAcknowledgment(m wire.Message) bool { return m.Method() == methodAcknowledged }
+
+func startListening(s *Session, filter Object, options ...Option) *wire.Exchange {
+	return s.Start(methodListen, Object{"notifications": filter}, options...)
+}
+
+func filterAsked(stream *wire.Exchange) gjson.Result {
+	return gjson.Get(stream.Request.Body, "params.notifications")
+}
+
+func filterGranted(stream *wire.Exchange) gjson.Result {
+	return stream.Find(isAcknowledgment).Get("params.notifications")
+}
+
+// skipUnlessListening ends the check if the request was refused by a server that promises no changes.
+func skipUnlessListening(t *T, stream *wire.Exchange) {
+	promises := slices.ContainsFunc(changeKinds, func(k changeKind) bool { return t.Capabilities.Get(k.capability).Bool() })
+	if refused := stream.Response().IsError() || BeRefused.Holds(stream); refused && !promises {
+		t.Skipf("the server declares neither listChanged nor subscribe, and %s gets %v", methodListen, stream)
+	}
+}
+
+// listening is what some listen streams carried while the pushing tool, if there is one, was called.
+type listening struct {
+	// wide ask for everything, under a string id and an integer one. Every kind is left out by one of narrow.
+	wide, narrow []*wire.Exchange
+	// push is the last call of the tool.
+	push *wire.Exchange
+}
+
+// maxPushes allows for a balancer that sends a call to another instance than the streams.
+const maxPushes = 3
+
+var listenAndPush = &Scenario[listening]{Phase: Alone, Run: func(t *T) (l listening) {
+	s, tool := t.Client(), t.Settings.PushTool
+	everything := maps.Clone(everyListChange)
+	if tool.Name != "" {
+		if uris := subscribableResources(t, s); len(uris) > 0 {
+			everything["resourceSubscriptions"] = uris
+		}
+		l.narrow = []*wire.Exchange{
+			startListening(s, Object{"toolsListChanged": true}),
+			startListening(s, Object{"toolsListChanged": false, "promptsListChanged": true, "resourcesListChanged": true}),
+		}
+	}
+	// A string of digits shows a server that turns ids into numbers.
+	l.wide = []*wire.Exchange{startListening(s, everything, WithID(JSON(t.NextID()))), startListening(s, everything)}
+	for _, stream := range slices.Concat(l.wide, l.narrow) {
+		requireAcknowledged(t, stream)
+	}
+	if tool.Name == "" {
+		return l
+	}
+	for range maxPushes {
+		l.push = t.Finish(s.StartCall(tool, WithProgress("push-"+t.NextID()), withAllLogs))
+		if !l.pushed() || wire.AwaitAny(t.Grace(), isChangeNotice, l.wide...).Exists() {
+			break
+		}
+	}
+	t.Sleep(t.Settle())
+	return l
+}}
+
+func (l listening) pushed() bool {
+	return l.push.Served() && !l.push.Response().Get("result.isError").Bool()
+}
+
+func requireAcknowledged(t *T, stream *wire.Exchange) {
+	if stream.AwaitMessage(t.Patience(), isAcknowledgment).Exists() {
+		return
+	}
+	skipUnlessListening(t, stream)
+	t.Cite(stream).Blockedf("modern.listen-ack-first", "%s was not acknowledged: it got %v", methodListen, stream)
+}
+
+// subscribableResources are the first few that the server lists, since the pushing tool may update one.
+func subscribableResources(t *T, s *Session) (uris []string) {
+	const most = 32
+	if !t.Capabilities.Get("resources.subscribe").Bool() {
+		return nil
+	}
+	for _, resource := range s.ReadList(ResourceList, func(*wire.Exchange) bool { return true }).Entries {
+		if uri := resource.Get("uri").Str; uri != "" && len(uris) < most {
+			uris = append(uris, uri)
+		}
+	}
+	return uris
+}
+
+// excuseSilence ends the check where it is no fault of the server's that the wide streams carried no change.
+func (l listening) excuseSilence(t *T) {
+	if !l.pushed() {
+		t.Cite(l.push).Inconclusivef("the pushing tool failed, so check its name and arguments: the call got %v", l.push)
+	}
+	asked, granted, promised := filterAsked(l.wide[0]), filterGranted(l.wide[0]), false
+	for _, kind := range changeKinds {
+		if t.Capabilities.Get(kind.capability).Bool() && kind.in(asked) {
+			if promised = true; !kind.in(granted) {
+				t.Skipf("no change came, and the acknowledgment left out %s", kind.filter)
+			}
+		}
+	}
+	switch {
+	case !promised:
+		t.Skipf("no change came, and the server declares none that can be listened for")
+	case l.push.Find(isRequestScoped).Exists() && !l.push.Find(isChangeNotice).Exists():
+		t.Skipf("the pushing tool sends logs or progress, and no change came")
+	case !slices.ContainsFunc(l.wide, func(stream *wire.Exchange) bool { return !stream.Ended() || stream.Dropped() }):
+		t.Inconclusivef("the server ended the listen streams before any change came")
+	}
+}
