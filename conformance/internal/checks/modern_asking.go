@@ -28,7 +28,7 @@ var modernAskingChecks = []*Check{
 			stream := startListening(s, everyListChange)
 			call := callAskingTool(t, s, nil, stream)
 			if request := wire.AwaitAny(0, wire.Message.IsRequest, call, stream); request.Exists() {
-				t.CiteMessage(request).Flagf("the asking tool sent the request %s, want it inside an input_required result", wire.Quote(request.Method()))
+				t.CiteMessage(request).Flagf("the stream of %s carried the request %s, want any question inside an input_required result", request.From.Request.RPCMethod(), wire.Quote(request.Method()))
 			}
 			callAskingTool(t, s, answersFor(requireInputRequired(t, call)), stream)
 		},

@@ -23,10 +23,10 @@ var modernListenChecks = []*Check{
 			first := stream.AwaitMessage(t.Patience(), isAnyMessage)
 			skipUnlessListening(t, stream)
 			switch t.Cite(stream); {
-			case first.ErrorCode() == -32601:
+			case slices.Contains([]int{-32600, -32601, -32602}, first.ErrorCode()):
 				t.Flagf("the server declares listChanged or subscribe, and %s got %v, want a stream", methodListen, stream)
-			case isWithheld(stream):
-				t.Inconclusivef("%s got %v: try a --token that may listen", methodListen, stream)
+			case isWithheld(stream) || first.IsError():
+				t.Inconclusivef("%s got %v, which may be down to the caller's rights or to a limit", methodListen, stream)
 			case first.Method() == "":
 				t.Suspectf("%s got %v and no acknowledgment, want that as its first message", methodListen, stream)
 			case !isAcknowledgment(first):

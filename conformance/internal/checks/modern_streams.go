@@ -3,6 +3,7 @@ package checks
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
@@ -34,6 +35,7 @@ var modernStreamChecks = []*Check{
 			// The call that starts later ends later, and so is there for all that the dropped one may still send.
 			dropped := startSlowCall(t, s)
 			kept := startSlowCall(t, s)
+			t.Sleep(time.Until(dropped.StartedAt().Add(t.Slow.Took / 2)))
 			dropped.Drop()
 			t.Finish(kept)
 			stream.AwaitMessage(t.Settle(), isRequestScoped)
