@@ -38,9 +38,6 @@ func (f *faultFlag) register(cmd *cobra.Command) {
 func (f *faultFlag) start(opts reference.Options) (server *reference.Server, middleware func(http.Handler) http.Handler, stop func(), err error) {
 	rig := fixtures.NewRig(f.Variant, opts, fixtures.Told{})
 	server, faulty, err := rig.Start()
-	if f.Name == "" {
-		faulty = server
-	}
 	return server, func(http.Handler) http.Handler { return faulty }, rig.Close, err
 }
 

@@ -77,7 +77,7 @@ func answers(ctx context.Context, config conformance.Config) bool {
 	if err != nil {
 		return false
 	}
-	response, err := (&http.Transport{TLSClientConfig: config.TLS, DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return false
 	}

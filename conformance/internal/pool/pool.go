@@ -73,7 +73,7 @@ func (p *Pool) Result(c engine.Case) (result reports.Result, planned bool) {
 	if !planned {
 		return result, false
 	}
-	<-slot.filled
+	<-slot.filled // the engine tells of every planned result, on an interrupt too
 	return slot.result, true
 }
 

@@ -1,0 +1,78 @@
+name: mcp-conform
+description: Check how an MCP server handles sessions, streams and HTTP
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  url:
+    description: The server's MCP endpoint. Required unless the config file has it.
+  command:
+    description: A bash command that runs the server in the foreground. It is stopped after the run.
+  flags:
+    description: More flags for `mcp-conform run`. Quotes group words, and nothing is expanded.
+  config:
+    description: A YAML config file.
+  baseline:
+    description: A YAML file of known findings.
+  token:
+    description: A bearer token.
+  other-token:
+    description: A second user's bearer token.
+  working-directory:
+    description: Where the command runs, and where paths start.
+    default: .
+  reports:
+    description: The directory for the report files, from the working directory.
+    default: mcp-conform-reports
+  artifact:
+    description: The name under which that directory is uploaded, once in a workflow run. Empty uploads nothing.
+    default: mcp-conform-reports
+
+outputs:
+  exit-code:
+    description: 0 if the run passed, 1 if it failed, 2 with no verdict.
+    value: ${{ steps.check.outputs.exit-code }}
+  reports:
+    description: The absolute path of the report directory. Empty if the run made no report.
+    value: ${{ steps.check.outputs.reports }}
+
+runs:
+  using: composite
+  steps:
+    # A Go that is there stays, since the server may need that very version.
+    - id: go
+      shell: bash
+      run: command -v go || echo missing=true >>"$GITHUB_OUTPUT"
+    - if: steps.go.outputs.missing
+      uses: actions/setup-go@v7
+      with:
+        go-version: 1.26.x
+        cache: false
+    - name: Build mcp-conform
+      shell: bash
+      env:
+        GOTOOLCHAIN: auto
+        GOWORK: "off"
+        CGO_ENABLED: "0"
+      run: go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/mcp-conform" ./cmd/mcp-conform
+    - name: Check the server
+      id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PROGRAM: ${{ runner.temp }}/mcp-conform
+        INPUT_URL: ${{ inputs.url }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_FLAGS: ${{ inputs.flags }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_OTHER_TOKEN: ${{ inputs.other-token }}
+        INPUT_REPORTS: ${{ inputs.reports }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+    - if: always() && inputs.artifact != '' && steps.check.outputs.reports != ''
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.check.outputs.reports }}
