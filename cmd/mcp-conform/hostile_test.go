@@ -107,7 +107,7 @@ func TestAHostileServerYieldsInertReportsWithNoSecret(t *testing.T) {
 				}
 				g.Expect(utf8.Valid(data)).To(BeTrue(), format)
 			}
-			g.Expect(string(terminal)).NotTo(ContainSubstring("::error::"))
+			g.Expect(string(terminal)).NotTo(MatchRegexp(`(?m)^\s*::`))
 		})
 	}
 }
