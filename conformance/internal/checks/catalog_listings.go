@@ -31,6 +31,9 @@ var readListings = &Scenario[listings]{Sessions: 1, Run: func(t *T) listings {
 			}
 			listing = s.ReadList(list, nil)
 		}
+		if last := listing.Last(); !last.Response().Exists() {
+			t.ConfirmAlive() // or the checks would blame the list for a dead server
+		}
 		all[list] = listing
 	}
 	return all

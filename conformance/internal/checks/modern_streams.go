@@ -27,7 +27,7 @@ var modernStreamChecks = []*Check{
 		Fix:    "Write a call's notifications to the HTTP response of that call, and discard them once it has closed. Never fall back on another open stream.",
 		Run: func(t *T) {
 			if t.Slow.Progress == 0 {
-				t.Skipf("the slow tool sends no progress on its stream")
+				t.Skipf(slowToolSilent)
 			}
 			s := t.Client(withAllLogs)
 			stream := startListening(s, everyListChange)
@@ -120,9 +120,9 @@ func isRequestScoped(m wire.Message) bool { return m.IsProgress() || isLogMessag
 
 // belongsToCall matches a call's progress and its response.
 func belongsToCall(call *wire.Exchange) func(wire.Message) bool {
-	token := requestMeta(call, "progressToken")
+	isProgress := progressOf(call)
 	return func(m wire.Message) bool {
-		return m.IsProgress() && wire.SameScalar(m.Get("params.progressToken"), token) || m.IsResponse() && m.HasID(call.Request.RPCID())
+		return isProgress(m) || m.IsResponse() && m.HasID(call.Request.RPCID())
 	}
 }
 

@@ -67,7 +67,8 @@ func (r *run) try(j *job) attempt {
 	t := r.newT(j, j.facts)
 	_ = t.protect(func() { j.body(t) }) // the verdict is in t
 	// A dead server fails every check. Only the one about that is to say so.
-	if status := t.verdict.status; j.uses == nil && (status.IsFinding() || status == reports.Inconclusive) {
+	sent := j.uses == nil || len(t.exchanges()) > 0
+	if status := t.verdict.status; sent && (status.IsFinding() || status == reports.Inconclusive) {
 		r.confirmAlive()
 	}
 	cancelled := r.ctx.Err() != nil

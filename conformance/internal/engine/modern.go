@@ -23,7 +23,7 @@ func (p *prober) probeModern(patience time.Duration, shakesHands bool) (spoken *
 		s := t.Client()
 		discover := func() *wire.Exchange { return t.finishWithin(patience, s.Start(t.Marker, nil)) }
 		x := discover()
-		if isMishap(x) && x.EndedAt().Sub(x.StartedAt()) < t.Grace() {
+		if isMishap(x) && !x.Throttled() && x.EndedAt().Sub(x.StartedAt()) < t.Grace() {
 			x = discover() // one bad moment must not cost a whole era its checks
 		}
 		if !t.speaksModern(s, x, shakesHands) {
@@ -52,7 +52,7 @@ func (t *T) speaksModern(s *Session, discovery *wire.Exchange, shakesHands bool)
 	switch {
 	case discovery.Served() && HoldsString(versions, July2026):
 		return true
-	case !response.Exists():
+	case !response.Exists(), slices.ContainsFunc(Handshake, func(revision string) bool { return HoldsString(versions, revision) }):
 		return false
 	case !shakesHands:
 		return t.findModernMarker(s, discovery)
