@@ -73,7 +73,10 @@ func wanted(flag *pflag.Flag) string {
 		return "a time with its unit, such as 500ms, 30s or 5m"
 	default:
 		placeholder, usage := pflag.UnquoteUsage(flag)
-		return placeholder + ": " + usage
+		if strings.Contains(usage, placeholder) {
+			return usage
+		}
+		return placeholder + ", " + usage
 	}
 }
 

@@ -55,7 +55,9 @@ type Plan struct {
 func (p Plan) Check(inputs map[string]string) error {
 	taken := map[string]string{}
 	for path, what := range inputs {
-		taken[identity(path)] = what
+		if path != "" {
+			taken[identity(path)] = what
+		}
 	}
 	for _, d := range p.Destinations {
 		if other, clash := taken[identity(d.Path)]; clash {
