@@ -102,3 +102,14 @@ func eachSampleRequest(t *T, judge func(method string, send flawedSender)) {
 func badRequestWith(code int) Outcome {
 	return HaveStatus(http.StatusBadRequest).With(HaveErrorCode(code))
 }
+
+// causeErrorUnder200 joins the findings of a server that sends its status before it looks at the request.
+const causeErrorUnder200 = "error-under-200"
+
+// expectRefusal wants the JSON-RPC error under the HTTP status that the modern era gives it.
+func expectRefusal(t *T, x *wire.Exchange, status, code int, request string) {
+	if x.OK() && x.Response().ErrorCode() == code {
+		t.Because(causeErrorUnder200)
+	}
+	t.Expect(x).To(HaveStatus(status).With(HaveErrorCode(code)), "%s", request)
+}

@@ -36,7 +36,7 @@ var modernAskingChecks = []*Check{
 			switch method := m.From.Request.RPCMethod(); {
 			case m.IsRequest():
 				return Breachf("the stream of %s carried the request %s, want none at this revision", method, wire.Quote(m.Method()))
-			case m.Get("result.resultType").Str == inputRequired:
+			case m.Get("result.resultType").Str == inputRequired && slices.Contains(namingMethods, method):
 				return judgeInputRequired(m.Get("result"))
 			default:
 				return NothingToJudge
@@ -136,11 +136,11 @@ func judgeInputRequired(result gjson.Result) Sighting {
 func judgeMissingCapability(t *T, x *wire.Exchange) {
 	const request = "a call that needs a capability which the client did not declare"
 	if x.IsStream() && x.OK() && x.Response().ErrorCode() == codeMissingCapability {
-		t.Cite(x).Warnf("%s got %v in a stream, want status 400: check the capability before the stream begins", request, x)
+		t.Cite(x).Because(causeErrorUnder200).Warnf("%s got %v in a stream, want status 400: check the capability before the stream begins", request, x)
 	} else {
-		t.Expect(x).To(badRequestWith(codeMissingCapability), request)
+		expectRefusal(t, x, 400, codeMissingCapability, request)
 	}
 	if required := x.Response().Get("error.data.requiredCapabilities"); !required.IsObject() {
-		t.Cite(x).Flagf("in error -32021, data.requiredCapabilities is %s, want an object", shownJSON(required.Raw))
+		t.Cite(x).Because("").Flagf("in error -32021, data.requiredCapabilities is %s, want an object", shownJSON(required.Raw))
 	}
 }

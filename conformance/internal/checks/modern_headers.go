@@ -104,12 +104,11 @@ var modernHeaderChecks = []*Check{
 
 // expectMismatch wants a request refused for its headers.
 func expectMismatch(t *T, x *wire.Exchange, request string) {
-	want := badRequestWith(codeHeaderMismatch)
 	if BeRefused.Holds(x) && !x.Response().Get("error.code").Exists() {
-		t.Cite(x).Warnf("%s got %v, want %s; only a gateway may leave the error out", request, x, want.Want)
+		t.Cite(x).Warnf("%s got %v, want 400 with error -32020; only a gateway may leave the error out", request, x)
 		return
 	}
-	t.Expect(x).To(want, "%s", request)
+	expectRefusal(t, x, 400, codeHeaderMismatch, request)
 }
 
 // speaksHeaderless reports whether a server of both eras has a revision from before the version header.

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"net/http"
 	"strings"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
@@ -22,12 +21,12 @@ var modernRequestChecks = []*Check{
 		Fix:    "Check both members of _meta on every request before you dispatch it, and send the error under status 400.",
 		Run: func(t *T) {
 			eachSampleRequest(t, func(method string, send flawedSender) {
-				t.Expect(send(WithoutMeta(MetaCapabilities))).To(badRequestWith(-32602), "%s without clientCapabilities in _meta", method)
+				expectRefusal(t, send(WithoutMeta(MetaCapabilities)), 400, -32602, method+" without clientCapabilities in _meta")
 				if t.Server.Handshake != nil {
 					return
 				}
 				if x := send(WithoutMeta(MetaVersion)); !badRequestWith(codeHeaderMismatch).Holds(x) {
-					t.Expect(x).To(badRequestWith(-32602), "%s without protocolVersion in _meta", method)
+					expectRefusal(t, x, 400, -32602, method+" without protocolVersion in _meta")
 				}
 			})
 		},
@@ -59,7 +58,7 @@ var modernRequestChecks = []*Check{
 		Run: func(t *T) {
 			eachSampleRequest(t, func(method string, send flawedSender) {
 				x := send(WithVersion(FutureVersion))
-				t.Expect(x).To(badRequestWith(CodeUnsupportedVersion), "%s at version %s", method, FutureVersion)
+				expectRefusal(t, x, 400, CodeUnsupportedVersion, method+" at version "+FutureVersion)
 				data := x.Response().Get("error.data")
 				if supported := data.Get("supported"); !supported.IsArray() || supported.Get("0").Str == "" {
 					t.Cite(x).Flagf("in error -32022, data.supported is %s, want an array of versions", shownJSON(supported.Raw))
@@ -81,7 +80,7 @@ var modernRequestChecks = []*Check{
 		Run: func(t *T) {
 			s := t.Client()
 			requireServed(t, s.Ping())
-			t.Expect(s.Request("mcp-conform/no-such-method", nil)).To(HaveStatus(http.StatusNotFound).With(HaveErrorCode(-32601)), "a made-up method")
+			expectRefusal(t, s.Request("mcp-conform/no-such-method", nil), 404, -32601, "a made-up method")
 		},
 	},
 	{
@@ -99,6 +98,9 @@ var modernRequestChecks = []*Check{
 				return
 			}
 			x := s.Request("resources/read", Object{"uri": missingResource})
+			if x.Response().ErrorCode() == codeHeaderMismatch {
+				t.Cite(x).Blockedf("modern.name-header-checked", "resources/read with the right headers got %v", x)
+			}
 			if isWithheld(x) || x.Response().Get("result.resultType").Str == inputRequired {
 				t.Notef("the server did not say whether a made-up resource exists: the read got %v", x)
 				return
