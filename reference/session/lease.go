@@ -69,6 +69,10 @@ func (l *Lease) Listen(f func(Signal)) { l.listener.Store(&f) }
 // Append adds to the stream that is named after this lease, and wakes its reader.
 // claimed says that a reader has taken the stream over and will deliver the entry.
 func (l *Lease) Append(e Entry) (seq uint64, claimed bool, err error) {
+	// The end of the session has emptied its log, which would count from 1 again (resume.event-ids-unique).
+	if errors.Is(context.Cause(l.ctx), ErrNotFound) {
+		return 0, false, ErrNotFound
+	}
 	return l.manager.append(context.WithoutCancel(l.ctx), l.id.Session, l.id.Name, e)
 }
 
