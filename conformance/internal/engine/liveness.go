@@ -67,22 +67,31 @@ func (t *T) ConfirmAlive() {
 	t.endIfCancelled()
 }
 
-// confirmAlive stops the run if the server has stopped answering. Callers share one test.
+// confirmAlive stops the run if the server has stopped answering. Callers share
+// a test, but not one that began before they asked: it may have got in first.
 func (r *run) confirmAlive() {
-	_, _, _ = r.liveness.Do("", func() (any, error) {
-		r.mu.Lock()
-		before := slices.Clone(r.recent)
-		r.mu.Unlock()
-
-		t := r.newT(nil, r.facts[0])
-		var silence *wire.Exchange
-		_ = t.protect(func() { silence = t.findSilence() }) // it ends early only if the run has
-		if silence != nil {
-			r.stop(blameSilence(silence, before))
+	for wanted := r.livenessTests.Load() + 1; ; {
+		if test, _, _ := r.liveness.Do("", func() (any, error) { return r.testLiveness(), nil }); test.(int64) >= wanted {
+			return
 		}
-		release(t.cleanUp())
-		return nil, nil
-	})
+	}
+}
+
+// testLiveness returns the test's number.
+func (r *run) testLiveness() int64 {
+	number := r.livenessTests.Add(1)
+	r.mu.Lock()
+	before := slices.Clone(r.recent)
+	r.mu.Unlock()
+
+	t := r.newT(nil, r.facts[0])
+	var silence *wire.Exchange
+	_ = t.protect(func() { silence = t.findSilence() }) // it ends early only if the run has
+	if silence != nil {
+		r.stop(blameSilence(silence, before))
+	}
+	release(t.cleanUp())
+	return number
 }
 
 // findSilence returns the last failure if the server fails for a few seconds on end, and otherwise nil.

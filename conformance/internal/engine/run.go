@@ -38,6 +38,7 @@ type run struct {
 	slots, sessions *semaphore.Weighted
 	phase           atomic.Int32
 	liveness        singleflight.Group
+	livenessTests   atomic.Int64
 
 	watchMu sync.Mutex
 	watches []*watch
