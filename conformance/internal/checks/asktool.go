@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"time"
+
 	"github.com/tidwall/gjson"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
@@ -20,6 +22,9 @@ type askedClient struct {
 	// stream is the GET stream, where a question may come too. It is nil if there is none.
 	stream *wire.Exchange
 }
+
+// strayMark is an action that no answer of answerTo takes, so it shows in a result whatever was asked.
+const strayMark = "cancel"
 
 func openAskedClient(t *T) *askedClient {
 	c := &askedClient{Session: t.Open(canBeAsked), t: t}
@@ -46,6 +51,12 @@ func (c *askedClient) ask() (call *wire.Exchange, question wire.Message) {
 		}
 		return isQuestion(m) || m.IsResponse()
 	}, call, c.stream)
+	if c.mayBeUnprompted(question) {
+		if own := c.next(call, question, c.t.Settle()); isQuestion(own) {
+			c.Answer(question, answerTo(question.Result, "early"))
+			question = own
+		}
+	}
 	if isQuestion(question) {
 		return call, question
 	}
@@ -54,6 +65,50 @@ func (c *askedClient) ask() (call *wire.Exchange, question wire.Message) {
 	}
 	c.t.Cite(call).Inconclusivef("the asking tool asked nothing: its call got %v", call)
 	return nil, wire.Message{}
+}
+
+// mayBeUnprompted matches a request for roots on the GET stream, which servers send on a timer of their own too.
+func (c *askedClient) mayBeUnprompted(m wire.Message) bool {
+	return m.Method() == "roots/list" && m.From == c.stream
+}
+
+// next returns the call's response or its question after the given one, if either comes in time.
+func (c *askedClient) next(call *wire.Exchange, question wire.Message, limit time.Duration) wire.Message {
+	return wire.AwaitAny(limit, func(m wire.Message) bool {
+		switch {
+		case !isQuestion(m):
+			return m.IsResponse() && m.From != c.stream
+		case c.mayBeUnprompted(m):
+			return false
+		case m.From == question.From:
+			return m.Event > question.Event
+		default:
+			return m.At.After(question.At) || c.mayBeUnprompted(question) && m.From != c.stream
+		}
+	}, call, c.stream)
+}
+
+// movesOn reports whether a call goes on although this client has not answered its question.
+func (c *askedClient) movesOn(call *wire.Exchange, question wire.Message) bool {
+	return c.next(call, question, c.t.Settle()).Exists()
+}
+
+// conclude answers the question and the few that may follow it, and returns the call once it has ended or hangs.
+func (c *askedClient) conclude(call *wire.Exchange, question wire.Message) *wire.Exchange {
+	const mostQuestions = 8
+	for asked := 0; isQuestion(question) && asked < mostQuestions; asked++ {
+		c.Answer(question, answerTo(question.Result, "own"))
+		question = c.next(call, question, c.t.Settings.Timeout)
+	}
+	return call
+}
+
+// strayAnswerTo is a harmless answer that holds strayMark.
+func strayAnswerTo(question wire.Message) string {
+	if question.Method() == "elicitation/create" {
+		return JSON(Object{"action": strayMark})
+	}
+	return answerTo(question.Result, strayMark)
 }
 
 // answerTo is a harmless result for a request or an entry of inputRequests. It

@@ -1,5 +1,162 @@
 package checks
 
-import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
 
-var cancelChecks []*Check
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const specCancelling = "basic/utilities/cancellation#behavior-requirements"
+
+var cancelChecks = []*Check{
+	{
+		ID: "cancel.unknown-ignored", Level: Should, Revisions: Handshake,
+		Title:  "Cancelling an unknown or finished request is ignored",
+		Spec:   "basic/utilities/cancellation#error-handling",
+		Method: "Cancels an id that was never used, and a request that has finished. Neither should draw a response or a 5xx, and the next request should be served.",
+		Why:    "A cancellation often crosses the response on the wire, so every client sends these now and then.",
+		Legal:  "202 is usual. A 4xx, the transport's way to decline a notification, passes too.",
+		Fix:    "If the id is not among the running requests, do nothing and answer 202.",
+		Run: func(t *T) {
+			s := t.Open()
+			for _, id := range []string{t.NextID(), s.Ping().Request.RPCID()} {
+				x := cancelRequest(s, id)
+				if x.Status() >= 500 || x.Err() != nil {
+					t.Cite(x).Flagf("cancelling a request that is not running got %v, want 202", x)
+				}
+				if x.OK() && x.AwaitMessage(t.Settle(), wire.Message.IsResponse).Exists() {
+					if s.Exchanges()[1].Response().Exists() {
+						t.Blockedf("http.notification-202", "every notification gets a response")
+					}
+					t.Cite(x).Flagf("cancelling a request that is not running got %v, want no response", x)
+				}
+			}
+			if ping := s.Ping(); !ping.Served() {
+				t.Cite(ping).Suspectf("after cancelling requests that were not running, a request got %v, want a result", ping)
+			}
+		},
+	},
+	{
+		ID: "cancel.no-response", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool,
+		Title:  "A cancelled request gets no response",
+		Spec:   specCancelling,
+		Method: "Cancels the slow tool while it runs, and reads its stream until the tool would have ended. No error that reports the cancellation should come.",
+		Why:    "The client has forgotten the id by then, and many report the response as one to an unknown request.",
+		Legal:  "The stream may close or stay open. A server may ignore a cancellation, so a normal result settles nothing. A JSON reply needs some body, and is skipped.",
+		Fix:    "When a handler returns because its request was cancelled, end the stream and write no response.",
+		Run: func(t *T) {
+			if !t.Slow.Streamed {
+				t.Skipf(slowToolInJSON)
+			}
+			needSlowResult(t)
+			s, options := t.Open(), []Option{NoResume}
+			if t.Slow.Polled {
+				options = nil
+			}
+			call := startSlowCall(t, s, options...)
+			if x := cancelRequest(s, call.Request.RPCID()); !x.OK() {
+				t.Skipf("the cancellation gets %v", x)
+			}
+			awaitInSession(t, s, t.Slow.Took+t.Grace(), call.AwaitResponse)
+			needLiveSession(t, s)
+			switch response := call.Response(); {
+			case !response.Exists():
+				if count := len(messagesOf(progressOf(call), call)); count > 2 && count >= t.Slow.Progress {
+					t.Notef("the response was withheld, but the tool's progress went on")
+				}
+			case !call.IsStream():
+				t.Skipf("a cancelled call is answered with JSON, which needs some body")
+			case reportsCancellation(response):
+				t.CiteMessage(response).Flagf("a cancelled call got %s, want no response", failureOf(response))
+			default:
+				t.CiteMessage(response).Inconclusivef("the call ran to its end, as it may if the tool cannot be cancelled")
+			}
+		},
+	},
+	{
+		ID: "cancel.bound-to-session", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool, Sessions: 2,
+		Title:  "One session cannot cancel another's request",
+		Spec:   specCancelling,
+		Method: "While the slow tool runs in one session, cancels its id from another. The call should still end with its normal result.",
+		Why:    "Most clients count their ids from 0, so one user's cancellation would stop the calls of others.",
+		Legal:  "The stray cancellation may get 202 or a 4xx.",
+		Fix:    "Keep the table of running requests in the session, or key it by session and request id together.",
+		Run: func(t *T) {
+			needSlowResult(t)
+			stranger, s := t.Open(), t.Open()
+			call := startSlowCall(t, s)
+			stray := cancelRequest(stranger, call.Request.RPCID())
+			awaitInSession(t, s, t.Slow.Took+t.Patience(), call.AwaitResponse)
+			if response := call.Response(); !response.Exists() || failureOf(response) != "" {
+				needLiveSession(t, s)
+				t.Cite(stray, call).Suspectf("after another session cancelled its id, a call got %s, want its normal result", cmp.Or(failureOf(response), "no response"))
+			}
+		},
+	},
+	{
+		ID: "cancel.disconnect-is-not-cancel", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs | NeedsSlowTool,
+		Title:  "A dropped connection does not cancel its request",
+		Spec:   specSending,
+		Method: "Drops the slow tool's connection without cancelling, and resumes later. The call should have run on to its normal result.",
+		Why:    "Connections break for reasons of the network, and resuming is of no use if the work was thrown away.",
+		Legal:  "Only a replay can show this, so silence settles nothing. Revision 2026-07-28 asks for the opposite.",
+		Fix:    "Run a call in a context that the session and notifications/cancelled end, and not in that of the HTTP request.",
+		Run: func(t *T) {
+			needSlowResult(t)
+			call := dropSlowCall(t, t.Open())
+			switch response := call.collect(); {
+			case !response.Exists():
+				t.Cite(call.last()).Blockedf("resume.replays-missed", "the dropped call's response was not replayed")
+			case reportsCancellation(response):
+				t.CiteMessage(response).Flagf("a call whose connection was dropped ended with %s, want its normal result", failureOf(response))
+			case failureOf(response) != "":
+				t.CiteMessage(response).Inconclusivef("the dropped call ended with %s, which names no cancellation", failureOf(response))
+			}
+		},
+	},
+	{
+		ID: "cancel.disconnect-harmless", Level: Practice, Revisions: AllRevisions, Needs: NeedsSlowTool, Cause: causeDropEndsSession,
+		Title:  "A dropped call leaves the server and the session working",
+		Method: "Drops the slow tool's connection midway, waits until the tool would have ended, and makes a request. It should be served, in the same session if there is one.",
+		Why:    "Users close laptops and lose signal in the middle of calls.",
+		Legal:  "The call itself may be stopped, or run on.",
+		Fix:    "Treat a failed write as the end of that one connection: catch the error, release any lock, and keep the session.",
+		Run: func(t *T) {
+			s := t.Open()
+			call := startSlowCall(t, s)
+			call.Drop()
+			outlastCall(t, s, call)
+			if ping := s.Ping(); !ping.Served() {
+				t.Cite(ping).Suspectf("after a call's connection was dropped, a request got %v, want a result", ping)
+			}
+		},
+	},
+}
+
+// cancelRequest cancels the request with an id, given as JSON text.
+func cancelRequest(s *Session, id string) *wire.Exchange {
+	return s.Notify("notifications/cancelled", Object{"requestId": json.RawMessage(id)})
+}
+
+// failureOf describes an error or a tool's failure. It is empty for any other response.
+func failureOf(response wire.Message) string {
+	switch {
+	case response.IsError():
+		return fmt.Sprintf("error %d %s", response.ErrorCode(), wire.Quote(response.Get("error.message").String()))
+	case response.Get("result.isError").Bool():
+		return "the failed result " + wire.Quote(response.Get("result.content.0.text").String())
+	default:
+		return ""
+	}
+}
+
+// cancellationWords includes the code that the Language Server Protocol has for a cancelled request, which SDKs borrow.
+var cancellationWords = regexp.MustCompile(`(?i)cancel|abort|interrupt|^error -32800 `)
+
+func reportsCancellation(response wire.Message) bool {
+	return cancellationWords.MatchString(failureOf(response))
+}

@@ -41,7 +41,7 @@ var requirements = []*Check{
 				return p.EventIDs
 			}
 			return withSessions(p, p.Resumption)
-		}, "a --slow-tool that streams" /* "resume.replays-missed" */),
+		}, "a --slow-tool that streams", "resume.replays-missed"),
 	require("shared-sessions", "Every replica serves every session",
 		"Keep sessions in a store that all replicas share.",
 		func(p reports.Profile) *bool {

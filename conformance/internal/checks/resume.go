@@ -1,5 +1,180 @@
 package checks
 
-import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+import (
+	"cmp"
+	"net/http"
+	"slices"
 
-var resumeChecks []*Check
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+var resumeChecks = slices.Concat(eventIDChecks, replayChecks)
+
+const specResuming = "basic/transports#resumability-and-redelivery"
+
+var eventIDChecks = []*Check{
+	{
+		ID: "resume.event-ids-unique", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs,
+		Title:  "No two events of a session share an ID",
+		Spec:   specResuming,
+		Method: "Opens several POST and GET streams in a session, and compares the event IDs within every session of the run.",
+		Why:    "Last-Event-ID is all that tells the server which stream to resume and from where. An ambiguous one replays the wrong messages.",
+		Legal:  "A replayed event keeps its ID, and a stream may repeat its position in an event with no data. Other sessions may use the same IDs.",
+		Fix:    "Make each ID from the stream's name and a counter, and give the priming event a number of its own.",
+		Run: func(t *T) {
+			s := t.Open()
+			if t.GetStream {
+				first := s.Listen()
+				first.AwaitEvent(t.Settle(), hasEventID)
+			}
+			// IDs made from the clock collide only where streams open together.
+			const pings = 12
+			var streams []*wire.Exchange
+			for range pings {
+				streams = append(streams, s.Start(t.Marker, nil))
+			}
+			if t.Slow.Streamed {
+				streams = append(streams, callSlowTool(t, s), callSlowTool(t, s))
+			}
+			for _, x := range streams {
+				t.Finish(x)
+			}
+		},
+		Inspect: inspectEventIDs,
+		Unseen:  "no session had two event IDs to compare",
+	},
+	{
+		ID: "resume.own-stream-only", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs,
+		Title:  "Resuming a stream replays no other",
+		Spec:   specResuming,
+		Method: "Makes requests on separate streams of a session, then resumes with an event ID of the first. No response or progress of the others may come.",
+		Why:    "The client would get responses twice, or on a stream where it does not look for them.",
+		Legal:  "A refusal and an empty stream pass, as do fresh notifications.",
+		Fix:    "Store each event with its stream, and replay only events of the stream that Last-Event-ID belongs to.",
+		Run: func(t *T) {
+			s := t.Open()
+			first, others := leaveEvents(t, s)
+			resumed := getOnceReleased(t, s, WithLastEventID(firstEventID(first)))
+			if first.Dropped() {
+				resumed.AwaitMessage(t.Grace(), wire.Message.IsResponse)
+			}
+			if stray := resumed.AwaitMessage(t.Settle(), belongingTo(others...)); stray.Exists() {
+				t.CiteMessage(stray).Flagf("resuming the stream of request %s brought %s, which belongs to another stream", first.Request.RPCID(), nameOf(stray))
+			}
+			if resumed.Find(belongingTo(first)).Exists() {
+				learnResumption(t, true)
+			} else if needLiveSession(t, s); !isListening(resumed) {
+				t.Notef("the attempt to resume got %v", resumed)
+			}
+		},
+	},
+	{
+		ID: "resume.no-cross-session", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs, Sessions: 2,
+		Title:  "An event ID of another session replays nothing of it",
+		Spec:   specResuming,
+		Method: "Makes requests in one session, then sends GET in another with one of the first's event IDs. No message of the first may come.",
+		Why:    "Event IDs are often easy to guess, so any user could read another's results.",
+		Legal:  "A refusal and an empty stream pass, as does a replay of the caller's own messages.",
+		Fix:    "Give each session an event store of its own, or make the session ID part of every key in a shared one.",
+		Run: func(t *T) {
+			owner := t.Open()
+			first, others := leaveEvents(t, owner)
+			stranger := t.Open()
+			resumed := getOnceReleased(t, stranger, WithLastEventID(firstEventID(first)))
+			needLiveSession(t, stranger)
+			if stray := resumed.AwaitMessage(t.Settle(), belongingTo(append(others, first)...)); stray.Exists() {
+				t.Given(first).CiteMessage(stray).Flagf("GET with another session's event ID brought %s of that session", nameOf(stray))
+			}
+		},
+	},
+	{
+		ID: "resume.unknown-id-harmless", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs,
+		Title:  "An unknown Last-Event-ID does no harm",
+		Method: "Sends GET with event IDs that were never issued, one of them much like a real one. There should be no 5xx and no replay, and the session should still answer.",
+		Why:    "Clients send such IDs after the server has restarted or trimmed its log. They retry a 5xx, and take old responses for new.",
+		Legal:  "A 4xx and a fresh stream both pass. A 404 gets a note, since clients take it for the end of the session.",
+		Fix:    "Answer 400, or open a fresh stream, when the event store does not know the ID. Check a parsed position against the log's length.",
+		Run: func(t *T) {
+			s := t.Open()
+			for _, id := range []string{"never-issued", someEventID(t, s) + "9999"} {
+				x := getOnceReleased(t, s, WithLastEventID(id), NoBackoff)
+				if x.Status() >= 500 || x.Status() == 0 && x.Ended() {
+					t.Cite(x).Flagf("GET with a Last-Event-ID that was never issued got %v, want a 4xx or a fresh stream", x)
+				}
+				if stray := x.AwaitMessage(t.Settle(), wire.Message.IsResponse); x.OK() && x.IsStream() && stray.IsResult() {
+					t.CiteMessage(stray).Flagf("GET with a Last-Event-ID that was never issued replayed %s, want no replay", nameOf(stray))
+				}
+				x.Drop()
+				if ping := s.Ping(); !ping.Served() {
+					t.Cite(x, ping).Suspectf("after GET with a Last-Event-ID that was never issued, a request got %v, want a result", ping)
+				}
+				if x.Status() == http.StatusNotFound {
+					t.Notef("an unknown event ID gets 404, which clients take for the end of the session")
+					return
+				}
+			}
+		},
+	},
+	{
+		ID: "resume.ended-session-404", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs,
+		Title: "Resuming in a deleted session gets 404",
+		Spec:  specSessions, Cause: causeDeadID,
+		Method: "Resumes from an event ID, deletes the session, and resumes from it again. The status must now be 404.",
+		Why:    "A client that is resuming learns in no other way that its session is gone, and a replay would give out data that its user has ended.",
+		Legal:  "The teardown may take a moment. A server that refuses the same GET in a live session is skipped.",
+		Fix:    "Look up the session before the event store, and answer 404 if it is not there.",
+		Run: func(t *T) {
+			s := t.Open()
+			cursor := WithLastEventID(someEventID(t, s))
+			live := getOnceReleased(t, s, cursor)
+			if !isListening(live) {
+				t.Skipf("GET with Last-Event-ID gets %v even in a live session", live)
+			}
+			live.Drop()
+			t.Delete(s)
+			t.Eventually(func() *wire.Exchange { return s.Get(cursor) }).Should(HaveStatus(404), "GET with a deleted session's ID and one of its event IDs")
+		},
+	},
+}
+
+// leaveEvents makes requests whose streams have event IDs, the first ahead of the others, or skips the check.
+// It hangs up on the slow tool, so that even a server which forgets what it has delivered has something to replay.
+func leaveEvents(t *T, s *Session) (first *wire.Exchange, others []*wire.Exchange) {
+	if t.Slow.Streamed && slowToolHelps(t) {
+		first, others = dropSlowCall(t, s).post(), []*wire.Exchange{dropSlowCall(t, s).post()}
+		outlastCall(t, s, others[0])
+	} else {
+		first = s.Ping()
+	}
+	switch {
+	case !first.IsStream():
+		skipForJSONReplies(t)
+	case first.LastEventID() == "":
+		t.Skipf("POST streams have no event IDs")
+	}
+	return first, append(others, s.Ping(), s.Ping())
+}
+
+func firstEventID(x *wire.Exchange) string {
+	event, _ := x.AwaitEvent(0, hasEventID)
+	return event.ID
+}
+
+// someEventID returns the last ID of a stream that is no longer open, got in the cheapest way, or skips the check.
+func someEventID(t *T, s *Session) string {
+	id := s.Ping().LastEventID()
+	if id == "" && t.GetStream {
+		stream := s.Listen()
+		stream.AwaitEvent(t.Settle(), hasEventID)
+		stream.Drop()
+		id = stream.LastEventID()
+	}
+	if id == "" && t.Slow.Streamed {
+		id = t.Finish(callSlowTool(t, s)).LastEventID()
+	}
+	if id = cmp.Or(id, s.Greeting().LastEventID()); id == "" {
+		t.Skipf("the session's streams had no event ID")
+	}
+	return id
+}

@@ -16,6 +16,9 @@ const (
 	slowToolSilent   = "the slow tool sends too little progress to tell"
 )
 
+// slowTokenPrefix begins the progress tokens of callSlowTool.
+const slowTokenPrefix = "slow-"
+
 // slowToolLasts reports whether there is a slow tool, and time to do something while it runs.
 func slowToolLasts(t *T) bool { return t.Slow.Took >= 50*time.Millisecond+3*t.Server.RoundTrip }
 
@@ -36,7 +39,7 @@ func needSlowResult(t *T) {
 
 // callSlowTool starts a call with a progress token of its own, unless an option gives one.
 func callSlowTool(t *T, s *Session, options ...Option) *wire.Exchange {
-	return s.StartCall(t.Settings.SlowTool, append([]Option{WithProgress("slow-" + t.NextID())}, options...)...)
+	return s.StartCall(t.Settings.SlowTool, append([]Option{WithProgress(slowTokenPrefix + t.NextID())}, options...)...)
 }
 
 // startSlowCall is callSlowTool that returns once the call is under way. It skips the check if the tool is too quick for that.

@@ -1,0 +1,215 @@
+package checks
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+// causeNoReplay joins the findings of a server that sends event IDs and does not act on them.
+const causeNoReplay = "no-replay"
+
+const fixNoReplay = "Keep each stream's events, those made while the client is away too, and on GET with Last-Event-ID send the ones after that ID. If you do not mean to, send no event IDs."
+
+var replayChecks = []*Check{
+	{
+		ID: "resume.replays-missed", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs | NeedsSlowTool,
+		Title:  "A dropped call's messages are replayed",
+		Method: "Drops the slow tool's stream after an event ID, lets the tool finish, and resumes from that ID. The missed progress and the response should come.",
+		Why:    "Clients take an event ID as a promise: after a drop they resume and wait, where they would otherwise fail at once.",
+		Legal:  "Replay is optional, and a server that answers 405 is skipped. It may answer 409 until it notices the drop.",
+		Fix:    fixNoReplay,
+		Run: func(t *T) {
+			needSlowResult(t)
+			s := t.Open()
+			call := dropSlowCall(t, s)
+			response := call.collect()
+			if !response.Exists() {
+				t.Cite(call.last()).Because(causeNoReplay).Suspectf("resuming a dropped call got %v, want the call's response on it", call.last())
+			}
+			if missed := missedProgress(t, s, call); response.IsResult() && missed != "" {
+				t.Cite(call.last()).Suspectf("resuming a dropped call left out progress %s, want every message after the ID", missed)
+			}
+		},
+	},
+	{
+		ID: "resume.continues-live", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs | NeedsSlowTool,
+		After:  []string{"resume.replays-missed"},
+		Title:  "A resumed stream carries on to the response",
+		Method: "Drops and resumes the slow tool's stream twice while the tool runs. Later progress and the response should come on the last stream, which should then end.",
+		Why:    "A client reconnects within a second or so, mostly before the call is over. A replay that stops at the present leaves it waiting for ever.",
+		Legal:  "A server that does not replay is skipped. It may close the stream again for the client to poll.",
+		Fix:    "After the replay, make the GET the call's stream: send its later messages there, and end it after the response.",
+		Run: func(t *T) {
+			if t.ResultOf("resume.replays-missed") != reports.Pass {
+				t.Skipf("the server was not seen to replay a stream in full")
+			}
+			s := t.Open()
+			call := dropSlowCall(t, s)
+			call.resume().AwaitMessage(t.Slow.Took/5, belongingTo(call.post()))
+			if call.last().Drop(); call.last().Response().Exists() {
+				t.Skipf(slowToolTooQuick)
+			}
+			if last := call.resume(); last.StartedAt().Sub(call.post().StartedAt()) > t.Slow.Took*9/10 {
+				t.Skipf(slowToolTooQuick)
+			}
+			response := call.awaitResponse(t.Slow.Took + t.Patience())
+			if !response.Exists() {
+				needLiveSession(t, s)
+				t.Cite(call.last()).Suspectf("resuming a running call got %v, want the call's response on it", call.last())
+			}
+			if !response.From.AwaitEnd(t.Patience()) {
+				t.CiteMessage(response).Suspectf("a resumed stream was still open %v after its response, want it ended", about(t.Patience()))
+			}
+			if missed := missedProgress(t, s, call); response.IsResult() && missed != "" {
+				t.Cite(call.last()).Suspectf("a call that was resumed while it ran left out progress %s", missed)
+			}
+		},
+	},
+	{
+		ID: "resume.starts-after-cursor", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs | NeedsSlowTool,
+		Title:  "A replay starts after the given ID, and keeps its order",
+		Spec:   specResuming,
+		Method: "Reads most of the slow tool's progress, hangs up, and resumes from an event in the middle. That one and earlier ones should not come again; later ones should come once, in their first order.",
+		Why:    "Clients do not filter a replay, so they would handle messages twice, and see progress run backwards.",
+		Legal:  "Gaps are not judged here. Replayed events may get new IDs, and a priming event may come first.",
+		Fix:    "Replay from the event after Last-Event-ID, in the order of storing. Sorting IDs as text puts 10 before 2.",
+		Run: func(t *T) {
+			s := t.Open()
+			call, seen := readMostProgress(t, s)
+			cursor := (len(seen) - 1) / 2
+			outlastCall(t, s, call)
+			resumed := getOnceReleased(t, s, WithLastEventID(eventIDOf(seen[cursor])))
+			resumed.AwaitMessage(t.Grace(), wire.Message.IsResponse)
+			resumed.AwaitEnd(t.Settle())
+			replayed := messagesOf(belongingTo(call), resumed)
+			if len(replayed) == 0 {
+				t.Skipf("the server replayed nothing")
+			}
+			previous := cursor
+			for _, m := range replayed {
+				place := slices.IndexFunc(seen, func(first wire.Message) bool { return sameContent(first, m) })
+				switch {
+				case place < 0:
+					place, seen = len(seen), append(seen, m)
+				case place <= cursor:
+					t.CiteMessage(seen[cursor], m).Flagf("resuming after %s brought %s again, want only what followed", nameOf(seen[cursor]), nameOf(m))
+				case place <= previous:
+					t.CiteMessage(m).Flagf("a replay brought %s twice or out of its first order", nameOf(m))
+				}
+				previous = place
+			}
+		},
+	},
+	{
+		ID: "resume.get-stream-replays", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream | NeedsEventIDs | NeedsPushTool, Phase: Alone,
+		Title: "A dropped GET stream's notifications are replayed", Cause: causeNoReplay,
+		Method: "Notes an event ID on the GET stream, drops it, calls the pushing tool, and resumes from that ID. The missed notification should come.",
+		Why:    "A list change that falls between two connections is otherwise lost, though the client did all that it could.",
+		Legal:  "Replay is optional. A GET stream with no IDs is skipped, as is a tool that notifies on its own call's stream.",
+		Fix:    fixNoReplay,
+		Run: func(t *T) {
+			s := openForPushes(t)
+			stream := s.Listen()
+			switch sample := callPushTool(t, s, stream).await(t, s); {
+			case !sample.Exists():
+				needOpenStream(t, s, stream)
+				t.Blockedf("routing.push-reaches-session", "the pushing tool's notification did not come even on an open stream")
+			case sample.From != stream:
+				t.Skipf("the pushing tool notifies on its own call's stream")
+			case eventIDOf(sample) == "":
+				t.Skipf("the GET stream's messages have no event IDs")
+			}
+			stream.Drop()
+			t.Sleep(t.Settle()) // for the server to notice
+			push := callPushTool(t, s)
+			resumed := getOnceReleased(t, s, WithLastEventID(stream.LastEventID()))
+			if resumed.Status() == http.StatusMethodNotAllowed {
+				t.Skipf(resumptionRefused)
+			}
+			push.streams = append(push.streams, resumed)
+			switch missed := push.await(t, s); {
+			case !missed.Exists():
+				needLiveSession(t, s)
+				t.Cite(resumed).Suspectf("resuming the GET stream got %v, want the notification that was sent meanwhile", resumed)
+			case missed.From != resumed:
+				t.Skipf("the pushing tool notifies on its own call's stream")
+			}
+		},
+	},
+	{
+		ID: "resume.polling-completes", Level: Should, Revisions: []string{November2025}, Needs: NeedsEventIDs | NeedsSlowTool,
+		Title: "A stream that the server closes early can be polled to its end",
+		Spec:  specSending, Cause: causeNoReplay,
+		Method: "Where the server closes the slow tool's stream before the response, resumes it by GET as often as needed. The response should come in the end.",
+		Why:    "A close after an event ID tells the client to come back for the rest. If that fails, every long call does.",
+		Legal:  "A server that never closes early is skipped. Several rounds may be empty, and the session may end meanwhile.",
+		Fix:    "Store the call's events while no connection is open, and serve GET with Last-Event-ID. Or keep the POST open until the response.",
+		Run: func(t *T) {
+			s, call := polledCall(t)
+			if call.Response().Exists() {
+				learnResumption(t, true)
+				return
+			}
+			needLiveSession(t, s)
+			polls := call.Resumptions()
+			if delay, _ := call.RetryDelay(); len(polls) == 0 || delay > t.Settings.Timeout {
+				t.SkipWithout("--timeout", fmt.Sprintf("the server has clients wait %v before they resume", delay))
+			}
+			last := polls[len(polls)-1]
+			t.Cite(call, last).Suspectf("the server closed a call's stream early, and polling never brought the response: the last GET got %v", last)
+		},
+	},
+}
+
+func eventIDOf(m wire.Message) string { return m.From.Events()[m.Event].ID }
+
+// readMostProgress hangs up on the slow tool shortly before its end, and returns the progress that had event IDs.
+func readMostProgress(t *T, s *Session) (call *wire.Exchange, seen []wire.Message) {
+	if !t.Slow.Streamed {
+		t.Skipf(slowToolInJSON)
+	}
+	call, count := callSlowTool(t, s), 0
+	call.AwaitMessage(t.Slow.Took+t.Patience(), func(m wire.Message) bool {
+		if progressOf(call)(m) {
+			count++
+		}
+		return m.IsResponse() || count >= max(1, t.Slow.Progress-1)
+	})
+	call.Drop()
+	seen = messagesOf(progressOf(call), call)
+	// Equal notifications could not be told from a repeat.
+	distinct := len(slices.CompactFunc(slices.Clone(seen), sameContent)) == len(seen)
+	if len(seen) == 0 || !distinct || slices.ContainsFunc(seen, func(m wire.Message) bool { return m.Event < 0 || eventIDOf(m) == "" }) {
+		t.Skipf("the slow tool sends no distinct progress notifications with event IDs")
+	}
+	return call, seen
+}
+
+// missedProgress returns a progress value that the call lacks, and that the slow tool sends every time.
+func missedProgress(t *T, s *Session, call *droppedCall) string {
+	values := func(streams ...*wire.Exchange) (all []string) {
+		for _, m := range messagesOf(progressOf(streams[0]), streams...) {
+			all = append(all, m.Get("params.progress").Raw)
+		}
+		return all
+	}
+	got := values(call.legs...)
+	if len(got) >= t.Slow.Progress {
+		return ""
+	}
+	usual, again := callSlowTool(t, s), callSlowTool(t, s)
+	if want := values(t.Finish(usual)); len(want) == t.Slow.Progress && slices.Equal(want, values(t.Finish(again))) {
+		// The last may lose a race with the response.
+		for _, value := range want[:len(want)-1] {
+			if !slices.Contains(got, value) {
+				return wire.Excerpt(value)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package checks
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+var betweenRequestsChecks = []*Check{
+	{
+		ID: "routing.response-on-own-post", Level: Should, Revisions: AllRevisions,
+		Title: "Each POST gets its own response",
+		Spec:  specSending, ModernSpec: specModernSending, Cause: causeSharedTransport,
+		Method: "Makes several requests at once with distinct ids. Each reply should hold the response to its own request, and no other.",
+		Why:    "Clients run calls side by side, and many read each reply for its own response only.",
+		Legal:  "Any order, one request at a time, and a mix of JSON and streams all pass. In 2025-11-25 the response may come on a resumed stream.",
+		Fix:    "Tie each response to the HTTP request that asked for it. A single \"current response\" for the session is the usual cause.",
+		Run: func(t *T) {
+			const pings = 4
+			s := t.Open()
+			var requests []*wire.Exchange
+			if slowToolHelps(t) {
+				requests = append(requests, callSlowTool(t, s))
+			}
+			requests = append(requests, s.Start(cmp.Or(t.DeclaredList(), t.Marker), nil))
+			for range pings {
+				requests = append(requests, s.Start(t.Marker, nil))
+			}
+			for _, x := range requests {
+				t.Finish(x)
+			}
+			for _, x := range requests {
+				others := func(m wire.Message) bool { return m.IsResponse() && !belongingTo(x)(m) && belongingTo(requests...)(m) }
+				if stray := x.Find(others); stray.Exists() {
+					t.CiteMessage(stray).Flagf("%s came in reply to request %s, want it on its own POST", nameOf(stray), x.Request.RPCID())
+				}
+			}
+			for _, x := range requests {
+				// A garbled id is for the jsonrpc checks.
+				if response := x.Response(); !response.Exists() || !x.OK() && !belongingTo(x)(response) {
+					needLiveSession(t, s)
+					t.Cite(x).Suspectf("%s, one of %d requests at once, got %v, want its response", x.Request.Label(), len(requests), x)
+				}
+			}
+		},
+	},
+	{
+		ID: "routing.related-on-post-stream", Level: Should, Revisions: Handshake, Needs: NeedsGetStream | NeedsSlowTool,
+		Title:  "Progress comes on its own call's stream",
+		Spec:   specListening,
+		Method: "With a GET stream open, runs two calls of the slow tool with different tokens. The progress of each should come on its own POST stream only.",
+		Why:    "On another stream it can overtake or trail the response, is not replayed with the call, and never reaches a client that opened no GET stream.",
+		Legal:  "JSON replies leave no stream for progress, and are skipped. A resumed stream counts as the one that it continues.",
+		Fix:    "Send progress through the request's own context, or with its id as the related request, and not through the server or the session.",
+		Run: func(t *T) {
+			s := t.Open()
+			stream := s.Listen()
+			calls := []*wire.Exchange{callSlowTool(t, s), callSlowTool(t, s)}
+			if !t.Finish(calls[0]).IsStream() && !t.Finish(calls[1]).IsStream() {
+				t.Skipf(slowToolInJSON)
+			}
+			t.Finish(calls[1])
+			for i, call := range calls {
+				if stray := messagesOf(progressOf(call), stream, calls[1-i]); len(stray) > 0 {
+					t.CiteMessage(stray[0]).Flagf("%s came on the stream of a %s that is not its call, want it on the call's own", nameOf(stray[0]), stray[0].From.Request.Label())
+				}
+			}
+			if len(messagesOf(wire.Message.IsProgress, calls...)) == 0 {
+				t.Skipf(slowToolSilent)
+			}
+		},
+	},
+	{
+		ID: "routing.progress-token-active", Level: Must, Revisions: AllRevisions, Needs: NeedsSlowTool,
+		Title: "Progress names only the token of a running request",
+		Spec:  "basic/utilities/progress#behavior-requirements", ModernSpec: "basic/patterns/progress#behavior-requirements",
+		Method: "Calls the slow tool with a string token, an integer token and none. Progress must name one of the two, in its own type, and stop with the response.",
+		Why:    "Clients look the token up by type and value, and report one that they do not know as a protocol error.",
+		Legal:  "Sending no progress is legal, and is skipped. Progress on another stream may trail the response by a moment.",
+		Fix:    "Send progress only if the request has _meta.progressToken, copy that value unchanged, and stop any timer before you respond.",
+		Run: func(t *T) {
+			s := t.Open()
+			var stream *wire.Exchange
+			if t.Sessions {
+				stream = listenIfOffered(t, s)
+			}
+			// Digits in a string show a server that turns tokens into numbers.
+			number, _ := strconv.Atoi(t.NextID())
+			calls := []*wire.Exchange{callSlowTool(t, s, WithProgress(t.NextID())), callSlowTool(t, s, WithProgress(number)), s.StartCall(t.Settings.SlowTool)}
+			for _, call := range calls {
+				t.Finish(call).AwaitEnd(t.Settle())
+			}
+			if stream != nil {
+				stream.AwaitEnd(trailingTime(t) + t.Slow.Took/2)
+			}
+			progress := messagesOf(wire.Message.IsProgress, append(calls, stream)...)
+			if len(progress) == 0 {
+				t.Skipf(slowToolSilent)
+			}
+			for _, m := range progress {
+				expectActiveToken(t, m, calls)
+			}
+		},
+	},
+	{
+		ID: "routing.same-id-overlap", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool,
+		Title:  "Two requests with one id are not mixed up",
+		Method: "While the slow tool runs, makes a quick request with the same id in the same session. Neither should get the other's result, or be left without an answer.",
+		Why:    "A client must not reuse an id, but a widely used one sends the same id with every call.",
+		Legal:  "The second request may be refused.",
+		Fix:    "Match a response to its HTTP request and not to its JSON-RPC id, or refuse an id that is still in use.",
+		Run: func(t *T) {
+			needSlowResult(t)
+			s := t.Open()
+			quick := outlineOf(s.Ping().Response())
+			call := startSlowCall(t, s)
+			ping := s.Start(t.Marker, nil, WithID(call.Request.RPCID()))
+			awaitInSession(t, s, t.Slow.Took+t.Grace(), call.AwaitResponse)
+			awaitInSession(t, s, t.Grace(), ping.AwaitResponse)
+			for _, side := range []struct {
+				x     *wire.Exchange
+				wrong string
+			}{{call, quick}, {ping, outlineOf(t.Slow.Response)}} {
+				if stray := side.x.Find(func(m wire.Message) bool { return m.IsResult() && outlineOf(m) == side.wrong }); stray.Exists() {
+					t.Cite(call, ping).Flagf("%s got the result of another request with the same id", side.x.Request.Label())
+				}
+				if refused := side.x == ping && ping.Status() >= 400; !refused && !side.x.Response().Exists() {
+					needLiveSession(t, s)
+					t.Cite(call, ping).Suspectf("%s got %v when two requests had the same id, want a response or a refusal", side.x.Request.Label(), side.x)
+				}
+			}
+		},
+	},
+}
+
+// trailingTime is how far progress on another stream may lag behind its response.
+func trailingTime(t *T) time.Duration { return 2 * t.Settle() }
+
+func expectActiveToken(t *T, progress wire.Message, calls []*wire.Exchange) {
+	token := progress.Get("params.progressToken")
+	owner := slices.IndexFunc(calls, func(call *wire.Exchange) bool { return progressOf(call)(progress) })
+	if owner < 0 {
+		if strings.HasPrefix(token.Str, slowTokenPrefix) {
+			t.Because(causeSharedTransport)
+		}
+		t.CiteMessage(progress).Flagf("progress named the token %s, which no request of this client gave", wire.Excerpt(cmp.Or(token.Raw, "undefined")))
+	}
+	switch response := calls[owner].Response(); {
+	case !response.Exists():
+	case response.From == progress.From && progress.Event > response.Event:
+		t.CiteMessage(response, progress).Flagf("%s came after the response, want none", nameOf(progress))
+	case progress.At.Sub(response.At) > trailingTime(t):
+		t.CiteMessage(response, progress).Suspectf("%s came %v after the response, want none", nameOf(progress), about(progress.At.Sub(response.At)))
+	}
+}
