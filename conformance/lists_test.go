@@ -11,7 +11,7 @@ import (
 )
 
 func TestAnEndlessListIsInconclusive(t *testing.T) {
-	for limit, padding := range map[string]int{"2000 pages": 0, "8 MiB": 1 << 20} {
+	for limit, padding := range map[string]int{"1000 pages": 0, "8 MiB": 1 << 20} {
 		t.Run(limit, func(t *testing.T) {
 			t.Parallel()
 			var pages atomic.Int32

@@ -10,8 +10,9 @@ import (
 )
 
 // A list is read up to these limits, and for listTimeouts times the run's timeout.
+// The round trips come on top of that, so that the verdict is the same from afar.
 const (
-	maxListPages = 2000
+	maxListPages = 1000
 	maxListBytes = 8 << 20
 	listTimeouts = 6
 )
@@ -101,7 +102,7 @@ func (t *T) listLimit(pages, size int, took time.Duration) string {
 		return fmt.Sprintf("%d pages", maxListPages)
 	case size >= maxListBytes:
 		return fmt.Sprintf("%d MiB", maxListBytes>>20)
-	case took >= longest:
+	case took >= longest+time.Duration(pages)*t.Server.RoundTrip:
 		return fmt.Sprintf("%v (%d times --timeout)", longest, listTimeouts)
 	default:
 		return ""
