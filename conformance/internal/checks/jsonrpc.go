@@ -1,5 +1,141 @@
 package checks
 
-import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
 
-var jsonrpcChecks []*Check
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const (
+	noSuchMethod = "mcp-conform/no-such-method"
+	// causeBadMessage joins the findings of a server that mishandles every message that it cannot read.
+	causeBadMessage = "bad-message"
+)
+
+// cutShort leaves a request's JSON unfinished.
+var cutShort = Edit(func(r *wire.Request) { r.Body = r.Body[:len(r.Body)-3] })
+
+var beTurnedDown = Outcome{Want: "a 4xx or a JSON-RPC error", Holds: func(x *wire.Exchange) bool {
+	return BeRefused.Holds(x) || x.OK() && x.Response().IsError()
+}}
+
+var jsonrpcChecks = slices.Concat([]*Check{
+	envelopeCheck,
+	{
+		ID: "jsonrpc.id-echo", Level: Must, Revisions: AllRevisions,
+		Title:  "A response has its request's id",
+		Spec:   "basic/index#responses",
+		Method: "Sends requests, some meant to fail, whose ids are a word, a string of digits, 0 and 2^53-1. Each response must have the same id, of the same JSON type.",
+		Why:    "A client matches responses by id, and waits until its timeout for one that it cannot match.",
+		Legal:  "Numbers are compared by value. An error under an HTTP error status may have a null id or none.",
+		Fix:    "Keep the id as the JSON value that came in. Tell a notification by the absence of id, not by a falsy one.",
+		Run: func(t *T) {
+			s := t.Client().Open()
+			requireServed(t, s.Ping())
+			for _, id := range []string{`"word-` + t.NextID() + `"`, `"` + t.NextID() + `"`, "0", "9007199254740991"} {
+				x := s.Ping(WithID(id))
+				t.Expect(x).To(BeServed, "a request with the id %s", id)
+				expectOwnID(t, x)
+			}
+			for _, id := range []string{`"` + t.NextID() + `"`, t.NextID()} {
+				x := s.Start(noSuchMethod, nil, WithID(id))
+				if x.AwaitResponse(t.Patience()); x.Response().Get("jsonrpc").Exists() && (x.OK() || x.Response().Get("id").Type != gjson.Null) {
+					expectOwnID(t, x)
+				}
+			}
+		},
+	},
+	{
+		ID: "jsonrpc.ping", Level: Must, Revisions: Handshake,
+		Title:  "A ping gets an empty result",
+		Spec:   "basic/utilities/ping#behavior-requirements",
+		Method: "Sends ping after the handshake, and wants an empty result within the run's timeout.",
+		Why:    "Clients and gateways ping to see whether a server is alive, and drop it when that fails.",
+		Legal:  "A result that holds only _meta is empty.",
+		Fix:    "Answer ping with the result {}. It needs no capability.",
+		Run: func(t *T) {
+			x := t.Open().Request("ping", nil)
+			t.Expect(x).To(BeServed, "ping")
+			result := x.Response().Get("result")
+			members := result.Map()
+			if delete(members, "_meta"); len(members) > 0 || !result.IsObject() {
+				t.CiteMessage(x.Response()).Flagf("ping got the result %s, want {}", wire.Excerpt(result.Get("@ugly").Raw))
+			}
+		},
+	},
+	{
+		ID: "jsonrpc.unknown-method", Level: Should, Revisions: Handshake,
+		Title:  "An unknown method gets error -32601",
+		Spec:   specMessages,
+		Method: "Sends a request with a made-up method, and wants error -32601 with the request's id.",
+		Why:    "Clients try optional and newer methods, and go on only if they can tell that the method is all that is missing.",
+		Legal:  "The error may come under 200 or 400. 404 passes only where there are no sessions, since it tells a client that its session is gone.",
+		Fix:    "Answer a method that has no handler with JSON-RPC error -32601 and the request's id, under status 200.",
+		Run: func(t *T) {
+			const what = "a request with an unknown method"
+			s := t.Open()
+			requireServed(t, s.Ping())
+			x := s.Request(noSuchMethod, nil)
+			t.Expect(x).To(HaveErrorCode(-32601), what)
+			switch t.Cite(x); {
+			case x.Status() == http.StatusNotFound && s.ID() != "":
+				t.Flagf("%s got %v, want the error under 200: on 404 a client drops its session", what, x)
+			case x.Status() >= http.StatusInternalServerError:
+				t.Flagf("%s got %v, want the error under 200", what, x)
+			case !x.OK() && x.Response().Get("id").Type == gjson.Null: // under 2xx, jsonrpc.id-echo reports it
+				t.Flagf("%s got %v and no id, want the request's id", what, x)
+			}
+		},
+	},
+	{
+		ID: "jsonrpc.parse-error", Level: Should, Revisions: AllRevisions,
+		Title: "Broken JSON gets a 4xx or error -32700",
+		Spec:  specMessages, Cause: causeBadMessage,
+		Method: "POSTs a request whose JSON is cut short, and wants a 4xx or error -32700.",
+		Why:    "A 2xx hides the loss of a message. A 5xx puts the blame on the server, and is retried.",
+		Legal:  "A 4xx passes with any body. The error's id may be null or absent.",
+		Fix:    "Catch the JSON parser's error, and answer 400 with error -32700.",
+		Run: func(t *T) {
+			x := flawedPing(t, t.Open(), cutShort)
+			if !x.OK() || x.Response().ErrorCode() != -32700 {
+				t.Expect(x).To(Outcome{Want: "a 4xx or error -32700", Holds: BeRefused.Holds}, "JSON that is cut short")
+			}
+		},
+	},
+	{
+		ID: "jsonrpc.invalid-request", Level: Should, Revisions: AllRevisions,
+		Title: "JSON that is no valid request is refused",
+		Spec:  "basic/index#requests", Cause: causeBadMessage,
+		Method: `POSTs a message with jsonrpc "1.0", one whose method is a number and one with a null id. Each should get a 4xx or a JSON-RPC error.`,
+		Why:    "A client's mistake would go unseen until it meets a stricter server, or would show as a failure of this one.",
+		Legal:  "Any error code passes. A 202 to the null id passes too, since it was read as a notification.",
+		Fix:    "Validate jsonrpc, method and id before you dispatch, and answer 400 with error -32600.",
+		Run: func(t *T) {
+			s := t.Open()
+			t.Expect(flawedPing(t, s, replacing(`"2.0"`, `"1.0"`))).To(beTurnedDown, `a request with jsonrpc "1.0"`)
+			t.Expect(flawedPing(t, s, replacing(JSON(t.Marker), "1"))).To(beTurnedDown, "a request whose method is a number")
+			if x := flawedPing(t, s, WithID("null")); x.OK() && x.Ended() && x.Err() == nil && !x.Response().Exists() {
+				t.Notef("a request with a null id is taken for a notification")
+			} else {
+				t.Expect(x).To(beTurnedDown, "a request with a null id")
+			}
+		},
+	},
+}, sequenceChecks)
+
+func expectOwnID(t *T, x *wire.Exchange) {
+	if response := x.Response(); !response.HasID(x.Request.RPCID()) {
+		t.CiteMessage(response).Flagf("the response to the id %s has the id %s", x.Request.RPCID(), wire.Excerpt(cmp.Or(response.ID(), "left out")))
+	}
+}
+
+// replacing changes a piece of a request's JSON.
+func replacing(old, with string) Option {
+	return Edit(func(r *wire.Request) { r.Body = strings.Replace(r.Body, old, with, 1) })
+}

@@ -47,21 +47,27 @@ func sawEventID(s *Session) bool {
 
 // findMarker finishes the handshake and finds a request that the server serves. Without one, the revision is broken.
 func (t *T) findMarker(s *Session) error {
-	switch x := s.Initialized(); {
-	case x.Throttled():
-		return throttled(x)
-	case x.Err() != nil:
-		t.broken = blameOn("http.notification-202", x, "notifications/initialized got %v, want 202", x)
+	notice := s.Initialized()
+	unfinished := blameOn("http.notification-202", notice, "notifications/initialized got %v, want 202", notice)
+	switch {
+	case notice.Throttled():
+		return throttled(notice)
+	case notice.Err() != nil:
+		t.broken = unfinished
 		return nil
 	}
 	ping := s.Ping()
 	t.RepliesStream = ping.IsStream()
 	switch list := t.DeclaredList(); {
-	case ping.Served():
 	case ping.Throttled():
 		return throttled(ping)
+	case ping.Served() && !notice.OK() && list != "" && !s.Request(list, nil).Served():
+		t.broken = unfinished // only ping is served in a handshake that never ends
+	case ping.Served():
 	case list != "" && ping.Err() == nil && s.Request(list, nil).Served():
 		t.Marker = list
+	case !notice.OK() && notice.Status() != ping.Status():
+		t.broken = unfinished
 	case t.Sessions && HaveStatus(http.StatusBadRequest, http.StatusNotFound).Holds(ping):
 		t.broken = blameOn("session.id-works-on-any-connection", ping, "ping with the ID just issued got %v, want a result", ping)
 	default:
@@ -81,13 +87,34 @@ func (t *T) findCrowdingFault(first *Session) *blame {
 	if t.SessionBudget() < 2 {
 		return nil
 	}
-	x := t.Client(NoBackoff).Initialize()
-	if x.Served() || HaveStatus(http.StatusTooManyRequests, http.StatusServiceUnavailable).Holds(x) {
-		return nil
+	second, found := t.crowd(first)
+	if found != nil && second.Greeting().Served() {
+		// The loss of a session, or a repeated ID, has to show twice here too.
+		second.Initialized()
+		_, found = t.crowd(second)
 	}
-	found := blameOn("session.many-clients", x, "initialize from a second client got %v, want a result", x)
-	found.cited.background = []*wire.Exchange{first.Greeting()}
 	return found
+}
+
+// crowd lets a new client in beside an earlier one, and returns it with what went wrong.
+func (t *T) crowd(earlier *Session) (newcomer *Session, found *blame) {
+	newcomer = t.Client(NoBackoff)
+	switch x := newcomer.Initialize(); {
+	case HaveStatus(http.StatusTooManyRequests, http.StatusServiceUnavailable).Holds(x):
+		return newcomer, nil
+	case !x.Served():
+		found = blameOn("session.many-clients", x, "initialize from a second client got %v, want a result", x)
+	case x.IssuedID() != "" && x.IssuedID() == earlier.ID():
+		found = blameOn("session.id-unique", x, "two initialize requests got the same session ID")
+	default:
+		ping := earlier.Ping()
+		if ping.Served() || ping.Throttled() {
+			return newcomer, nil
+		}
+		found = blameOn("session.many-clients", ping, "once a second client had sent initialize, a request from the first got %v, want a result", ping)
+	}
+	found.cited.background = []*wire.Exchange{earlier.Greeting(), newcomer.Greeting()}
+	return newcomer, found
 }
 
 func blameOn(id string, x *wire.Exchange, format string, args ...any) *blame {

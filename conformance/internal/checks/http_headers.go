@@ -1,0 +1,126 @@
+package checks
+
+import (
+	"net/http"
+	"strings"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const specVersionHeader = "basic/transports#protocol-version-header"
+
+var headerChecks = []*Check{
+	{
+		ID: "http.bad-version-400", Level: Must, Revisions: []string{June2025, November2025},
+		Title:  "A bad MCP-Protocol-Version gets 400",
+		Spec:   specVersionHeader,
+		Method: "After the handshake, sends a request, and a GET where there is a stream, with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",
+		Why:    "The client would otherwise go on as if its version were understood, and misread what comes back.",
+		Legal:  "The 400 may have any body. No real revision is tried, since the server may support one that was not negotiated.",
+		Fix:    "On every request after initialize, GET included, answer 400 if MCP-Protocol-Version is present and not in your list of supported versions.",
+		Run: func(t *T) {
+			s := t.Open()
+			versions := []string{"nonsense", versionThatNeverWas}
+			for _, version := range versions {
+				t.Expect(flawedPing(t, s, WithVersion(version))).To(HaveStatus(400), "POST with MCP-Protocol-Version: %s", version)
+			}
+			if !t.GetStream {
+				return
+			}
+			for _, version := range versions {
+				requireServed(t, s.Ping())
+				t.Expect(s.Get(WithVersion(version))).To(HaveStatus(400), "GET with MCP-Protocol-Version: %s", version)
+			}
+		},
+	},
+	{
+		ID: "http.missing-version-served", Level: Should, Revisions: []string{June2025, November2025},
+		Title:  "A request with no MCP-Protocol-Version is served",
+		Spec:   specVersionHeader,
+		Method: "After the handshake, sends a request without the version header, and wants a result.",
+		Why:    "Clients of " + March2025 + " do not know the header, and some proxies drop it.",
+		Legal:  "A server that does not speak " + March2025 + ", the version to assume, may answer 400 and is then skipped.",
+		Fix:    "When the header is absent, use the version that the session negotiated, or else " + March2025 + ".",
+		Run: func(t *T) {
+			s := t.Open()
+			x := flawedPing(t, s, WithoutHeader(wire.VersionHeader))
+			if x.Status() == http.StatusBadRequest {
+				leave(t, s)
+				if versionIn(t.Client().Initialize(WithVersion(March2025))) != March2025 {
+					t.Skipf("the server does not speak %s, the version to assume when the header is absent", March2025)
+				}
+			}
+			t.Expect(x).To(BeServed, "POST with no MCP-Protocol-Version")
+		},
+	},
+	{
+		ID: "http.header-names-any-case", Level: Must, Revisions: AllRevisions,
+		Title: "Header names work in any letter case",
+		Spec:  specSessions, ModernSpec: "basic/transports/streamable-http#case-sensitivity",
+		Method: "Sends a valid request with the names of its MCP headers in lower case, and again in upper case. Both must be served.",
+		Why:    "HTTP/2 and fetch send names in lower case, and the specification's own spelling differs between revisions.",
+		Legal:  "Only the names change, never the values.",
+		Fix:    "Read headers through your framework's case-insensitive lookup, not from a plain map of the raw names.",
+		Run: func(t *T) {
+			if t.Revision == March2025 && !t.Sessions {
+				t.Skipf("without sessions, a request of %s has no MCP header", March2025)
+			}
+			s := t.Open()
+			method := servedList(t, s)
+			t.Expect(s.Request(method, nil, respelling(strings.ToLower))).To(BeServed, "%s with header names in lower case", method)
+			t.Expect(s.Request(method, nil, respelling(strings.ToUpper))).To(BeServed, "%s with header names in upper case", method)
+		},
+	},
+	{
+		ID: "http.json-charset-accepted", Level: Practice, Revisions: AllRevisions,
+		Title:  "A charset in the Content-Type is accepted",
+		Method: "POSTs a valid request typed application/json; charset=utf-8, and wants a result.",
+		Why:    "Common HTTP libraries add the parameter by themselves, and their users cannot connect at all.",
+		Legal:  "Other parameters and charsets are not tried.",
+		Fix:    "Parse the Content-Type and compare only its media type.",
+		Run: func(t *T) {
+			const withCharset = "application/json; charset=utf-8"
+			t.Expect(flawedPing(t, t.Open(), WithHeader("Content-Type", withCharset))).To(BeServed, "a POST typed "+withCharset)
+		},
+	},
+	{
+		ID: "http.utf8-intact", Level: Must, Revisions: AllRevisions,
+		Title:  "UTF-8 in a request arrives intact",
+		Spec:   "basic/transports",
+		Method: "Sends a request whose id holds characters of two, three and four bytes, first whole and then in two writes that part one of them. The id must come back unchanged.",
+		Why:    "Text outside ASCII in a tool's arguments would be corrupted without any error, at times only in long requests.",
+		Legal:  "The reply may write the characters as JSON escapes.",
+		Fix:    "Gather the body as bytes and decode it once, as UTF-8. Decoding each chunk by itself is the usual cause.",
+		Run: func(t *T) {
+			s := t.Open()
+			if x := s.Ping(WithID(`"ascii-` + t.NextID() + `"`)); !x.Served() || !x.Response().HasID(x.Request.RPCID()) {
+				t.Cite(x).Blockedf("jsonrpc.id-echo", "a plain string id does not come back either")
+			}
+			const longest = "𝄞"
+			expectIntact := func(what string, options ...Option) {
+				x := s.Ping(append(options, WithID(`"é€`+longest+t.NextID()+`"`))...)
+				t.Expect(x).To(BeServed, what)
+				if response := x.Response(); !response.HasID(x.Request.RPCID()) {
+					t.CiteMessage(response).Flagf("%s got the id %s back, want %s", what, wire.Quote(response.Get("id").String()), x.Request.RPCID())
+				}
+			}
+			expectIntact("a request with UTF-8 in its id")
+			expectIntact("a request written in two parts that split a character", Edit(func(r *wire.Request) {
+				r.SplitAt = strings.Index(r.Body, longest) + len(longest)/2
+			}))
+		},
+	},
+}
+
+// respelling changes the names of a request's MCP headers.
+func respelling(spell func(string) string) Option {
+	return Edit(func(r *wire.Request) {
+		for name, values := range r.Header.Clone() {
+			if strings.HasPrefix(name, "Mcp-") {
+				delete(r.Header, name)
+				r.Header[spell(name)] = values
+			}
+		}
+	})
+}

@@ -1,0 +1,97 @@
+package checks
+
+import (
+	"math"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+var envelopeCheck = &Check{
+	ID: "jsonrpc.envelope", Level: Must, Revisions: AllRevisions,
+	Title:  "Every message is well-formed JSON-RPC",
+	Spec:   specMessages,
+	Method: `Reads every message of the run. Each must have jsonrpc "2.0". A response has a result object or an error with an integer code and a string message, and a notification has no id.`,
+	Why:    "Clients that validate messages drop a malformed one, and its request then waits until it times out.",
+	Legal:  "Extra members pass, and so do arrays in " + March2025 + ". The body of an HTTP refusal need not be JSON-RPC.",
+	Fix:    "Leave out the members that do not apply instead of writing them as null, and write an empty result as {}.",
+	Run: func(t *T) {
+		s := t.Open()
+		servedList(t, s)
+		s.Start(noSuchMethod, nil).AwaitResponse(t.Patience())
+	},
+	Inspect: func(x *wire.Exchange) Sighting {
+		sighting := NothingToJudge
+		for _, m := range x.Messages() {
+			if !isOwedAsJSONRPC(m) {
+				continue
+			}
+			if flaw := envelopeFlaw(m); flaw != "" {
+				return Breachf("a message in the reply to %s %s: %s", x.Request.Label(), flaw, wire.Excerpt(m.Get("@ugly").Raw)).In(m)
+			}
+			sighting = Fine
+		}
+		return sighting
+	},
+}
+
+// isOwedAsJSONRPC leaves out the bodies of refusals, and of replies to what was no valid request.
+func isOwedAsJSONRPC(m wire.Message) bool {
+	x := m.From
+	switch {
+	case !m.IsObject():
+		return false // the checks of bodies and of events report that
+	case x.Request.Method == http.MethodGet:
+		return x.OK() && x.IsStream()
+	case !isValidRequest(x.Request):
+		return false
+	default:
+		// The modern era sends its protocol errors under 400 and 404.
+		return x.OK() || x.Request.Revision == July2026 && HaveStatus(400, 404).Holds(x) && m.HasID(x.Request.RPCID())
+	}
+}
+
+// envelopeFlaw completes "a message ...". It is empty for a sound one.
+func envelopeFlaw(m wire.Message) string {
+	result, failure, id := m.Get("result"), m.Get("error"), m.Get("id")
+	switch {
+	case m.Get("jsonrpc").Str != "2.0":
+		return `lacks "jsonrpc":"2.0"`
+	case m.InArray && m.From.IsStream() && m.From.Request.Revision != March2025:
+		return "came in an array, which only " + March2025 + " allows"
+	case m.Method() != "" && id.Exists() && id.Type == gjson.Null:
+		return "has a method and a null id"
+	case m.Method() != "":
+		return ""
+	case result.Exists() && failure.Exists():
+		return "has both result and error"
+	case result.Exists() && !result.IsObject():
+		return "has a result that is no object"
+	case result.Exists():
+		return ""
+	case !failure.Exists():
+		return "has no method, result or error"
+	case !isJSONInteger(failure.Get("code")) || failure.Get("message").Type != gjson.String:
+		return "has an error without an integer code and a string message"
+	default:
+		return ""
+	}
+}
+
+// isValidRequest reports whether the suite sent one JSON-RPC request, in a POST that is owed a reply by the rules.
+func isValidRequest(r wire.Request) bool {
+	accept := r.HeaderValue("Accept")
+	return r.Method == http.MethodPost && strings.HasPrefix(r.HeaderValue("Content-Type"), "application/json") &&
+		strings.Contains(accept, "application/json") && strings.Contains(accept, "text/event-stream") &&
+		gjson.Valid(r.Body) && gjson.Get(r.Body, "jsonrpc").Str == "2.0" && r.RPCMethod() != "" && isRequestID(gjson.Get(r.Body, "id"))
+}
+
+func isRequestID(id gjson.Result) bool { return id.Type == gjson.String || isJSONInteger(id) }
+
+func isJSONInteger(value gjson.Result) bool {
+	return value.Type == gjson.Number && value.Num == math.Trunc(value.Num)
+}

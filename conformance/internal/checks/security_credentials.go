@@ -1,0 +1,118 @@
+package checks
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+var credentialChecks = []*Check{
+	{
+		ID: "security.bad-credential-401", Level: Must, Revisions: AllRevisions, Needs: NeedsAuth,
+		Title:  "A missing or invalid token gets 401",
+		Spec:   "basic/authorization#error-handling",
+		Method: "Finds a harmless request that needs the credential, and sends it with none and with a made-up bearer token. Both must get 401.",
+		Why:    "401 is what makes a client sign in or refresh its token. On any other status it only shows an error.",
+		Legal:  "A server that does not advertise OAuth may refuse with any status. Some methods may be public.",
+		Fix:    "Verify the token on every request, and answer 401 with a WWW-Authenticate header when it is absent, invalid or expired. Keep 403 for a valid token that lacks a scope.",
+		Run: func(t *T) {
+			bare := refusedWithoutCredential(t)
+			forged := firstRefusal(t, WithoutCredentials, WithHeader("Authorization", "Bearer made-up-by-mcp-conform"))
+			for _, try := range []struct {
+				what string
+				x    *wire.Exchange
+			}{{"no credential", bare}, {"a made-up token", forged}} {
+				switch x := try.x; {
+				case x.Status() == http.StatusUnauthorized:
+				case x.Throttled() || namesMetadata(bare) || namesMetadata(forged) || servesMetadata(t):
+					t.Expect(x).To(HaveStatus(401), "%s with %s", x.Request.Label(), try.what)
+				case x.Served():
+					t.Cite(x).Warnf("%s with %s got %v, want 401", x.Request.Label(), try.what, x)
+				default:
+					t.Notef("a request with %s gets %d, which a scheme other than OAuth is free to choose", try.what, x.Status())
+				}
+			}
+		},
+	},
+	{
+		ID: "security.challenge-names-metadata", Level: Should, Revisions: []string{June2025, November2025, July2026}, Needs: NeedsAuth,
+		Title:      "A 401 leads to the resource's OAuth metadata",
+		Spec:       "basic/authorization#authorization-server-location",
+		ModernSpec: "basic/authorization/authorization-server-discovery#protected-resource-metadata-discovery-requirements",
+		Method:     "Reads the 401 to a request with no credential. Its WWW-Authenticate header should have a resource_metadata URL, which is not fetched.",
+		Why:        "That is how a client finds out where to sign in. Without it, each user has to get a token by hand.",
+		Legal:      "From " + November2025 + " on, metadata at /.well-known/oauth-protected-resource passes instead. A server with static tokens draws this warning too, since OAuth is a SHOULD.",
+		Fix:        `Send WWW-Authenticate: Bearer resource_metadata="URL" with each 401, and serve the document of RFC 9728 at that URL.`,
+		Run: func(t *T) {
+			x := refusedWithoutCredential(t)
+			switch {
+			case namesMetadata(x):
+			case t.Revision != June2025 && servesMetadata(t):
+				t.Notef("the metadata is found at its well-known path only")
+			case x.Status() != http.StatusUnauthorized:
+				t.Skipf("a request with no credential gets %v, so there is no challenge to read", x)
+			default:
+				t.Cite(x).Flagf("the 401 to a request with no credential has WWW-Authenticate: %s, want a resource_metadata URL in it", wire.Quote(challengeIn(x)))
+			}
+		},
+	},
+}
+
+// firstRefusal takes a new client as far as a list request. It returns the first request that is not served, or else the last.
+func firstRefusal(t *T, options ...Option) *wire.Exchange {
+	s := t.Client(options...)
+	x := opening(t, s)
+	if !x.Served() {
+		return x
+	}
+	if !t.IsModern() {
+		s.Initialized()
+		x = s.Ping()
+	}
+	if list := t.DeclaredList(); x.Served() && list != "" {
+		x = s.Request(list, nil)
+	}
+	leave(t, s)
+	return x
+}
+
+// refusedWithoutCredential is a request that fails for want of the credential alone. Without one the check ends.
+func refusedWithoutCredential(t *T) *wire.Exchange {
+	x := firstRefusal(t, WithoutCredentials)
+	switch {
+	case x.Served():
+		t.Skipf("no harmless request needs the credential")
+	case x.Throttled() || x.Err() != nil:
+		t.Cite(x).Inconclusivef("%s with no credential got %v", x.Request.Label(), x)
+	case x.Request.RPCMethod() == t.DeclaredList(): // the probe has seen the others served
+		requireServed(t, firstRefusal(t))
+	}
+	return x
+}
+
+var metadataParameter = regexp.MustCompile(`(?i)\bresource_metadata\s*=\s*"?https?:`)
+
+func challengeIn(x *wire.Exchange) string {
+	return strings.Join(x.Header().Values("WWW-Authenticate"), ", ")
+}
+
+func namesMetadata(x *wire.Exchange) bool { return metadataParameter.MatchString(challengeIn(x)) }
+
+// servesMetadata looks at the two well-known paths of RFC 9728, on the target's own origin.
+func servesMetadata(t *T) bool {
+	target, _ := url.Parse(t.Settings.URL) // validated before the run
+	root := target.Scheme + "://" + target.Host + "/.well-known/oauth-protected-resource"
+	return slices.ContainsFunc([]string{root + strings.TrimSuffix(target.EscapedPath(), "/"), root}, func(at string) bool {
+		x := t.Client().Get(WithoutCredentials, WithHeader("Accept", "application/json"), Edit(func(r *wire.Request) {
+			r.URL, r.Revision = at, "" // no MCP request, so not one for the passive checks
+		}))
+		return x.OK() && gjson.Get(x.Body(), "resource").Type == gjson.String
+	})
+}

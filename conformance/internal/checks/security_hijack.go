@@ -1,0 +1,92 @@
+package checks
+
+import (
+	"net/http"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// causeHijack joins the findings of a server on which a session ID stands in for its user.
+const causeHijack = "hijack"
+
+var hijackChecks = []*Check{
+	{
+		ID: "security.session-is-not-auth", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsAuth,
+		Title: "A session ID is no credential",
+		Spec:  "basic/authorization#token-requirements", Cause: causeHijack,
+		Method: "Opens a session with the credential, then sends POST, GET and DELETE with its ID and no credential. None may succeed.",
+		Why:    "Session IDs end up in logs and proxies, and whoever reads one could act as its user, even after the token is revoked.",
+		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own.",
+		Fix:    "Verify the token on every request, GET and DELETE included, not only on initialize.",
+		Run:    func(t *T) { expectNoHijack(t, "no credential", WithoutCredentials) },
+	},
+	{
+		ID: "security.session-bound-to-user", Level: Should, Revisions: []string{June2025, November2025}, Needs: NeedsSession | NeedsTwoUsers,
+		Title: "A session serves only the user who opened it",
+		Spec:  "https://modelcontextprotocol.io/docs/2025-11-25/tutorials/security/security_best_practices#session-hijacking", Cause: causeHijack,
+		Method: "Sees that the second user's token works, then sends POST, GET and DELETE with it and the first user's session ID. None should succeed.",
+		Why:    "Any user who learns another's session ID could read its stream, use its state or end it.",
+		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users.",
+		Fix:    "Store the user's ID with the session, and answer 403 or 404 when a request's token is another user's.",
+		Run: func(t *T) {
+			if x := firstRefusal(t, AsOtherUser); !x.Served() {
+				t.Cite(x).Inconclusivef("--other-token does not work by itself: %s got %v", x.Request.Label(), x)
+			}
+			expectNoHijack(t, "another user's token", AsOtherUser)
+		},
+	},
+}
+
+// expectNoHijack addresses a session in every way as somebody who is not its owner.
+func expectNoHijack(t *T, credential string, intruder Option) {
+	s := t.Client().Open()
+	verbs := append([]verb{postOf(servedList(t, s))}, getAndDelete(t)...)
+	public := 0
+	for _, verb := range verbs {
+		x := verb.send(s, intruder)
+		if !tookEffect(t, s, x) {
+			if !BeRefused.Holds(x) {
+				t.Notef("%s with %s gets %v, and has no effect", verb.name, credential, x)
+			}
+			continue
+		}
+		x.Drop()
+		leave(t, s)
+		if !isPublic(t, verb) {
+			if x.Request.Method == http.MethodDelete {
+				t.Cite(x).Suspectf("DELETE with a session's ID and %s got %v and ended the session, want it refused", credential, x)
+			}
+			t.Cite(x).Flagf("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
+		}
+		if public++; public == len(verbs) {
+			t.Skipf("a client with no credential may make the same requests in a session of its own")
+		}
+		s = t.Client().Open()
+	}
+}
+
+// tookEffect judges a DELETE by whether the session lives on, since its status may say otherwise.
+func tookEffect(t *T, s *Session, x *wire.Exchange) bool {
+	switch {
+	case x.Throttled():
+		t.Cite(x).Inconclusivef("%s got %v", x.Request.Label(), x)
+	case x.Request.Method != http.MethodDelete:
+		return isGranted(x)
+	case x.OK():
+		return !t.Retry(func() *wire.Exchange { return s.Ping() }, BeRefused).Served()
+	}
+	return !s.Ping().Served()
+}
+
+// isPublic reports whether a client with no credential can open a session and make the request in it.
+func isPublic(t *T, verb verb) bool {
+	s := t.Client(WithoutCredentials)
+	if !s.Initialize().Served() {
+		return false
+	}
+	s.Initialized()
+	granted := isGranted(verb.send(s))
+	leave(t, s)
+	return granted
+}
