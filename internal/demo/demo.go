@@ -80,7 +80,7 @@ func (d *Demo) addInstance(listen func() (net.Listener, error)) (url string, err
 	}
 	server := &http.Server{Handler: handler, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)}
 	d.servers = append(d.servers, server)
-	go func() { _ = server.Serve(listener) }() // it ends with Close
+	go func() { _ = server.Serve(d.Rig.Listen(listener)) }() // it ends with Close
 	return "http://" + listener.Addr().String() + reference.Endpoint, nil
 }
 

@@ -24,7 +24,7 @@ func flawedPing(t *T, s *Session, flaws ...Option) *wire.Exchange {
 // servedList is a list method that the session has just been served, or else the
 // cheapest method. Some servers answer ping before they look at the session.
 func servedList(t *T, s *Session) string {
-	if list := t.DeclaredList(); list != "" && s.Request(list, nil).Served() {
+	if list := t.DeclaredList(); t.Sessions && list != "" && s.Request(list, nil).Served() {
 		return list
 	}
 	requireServed(t, s.Ping())

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,9 +26,8 @@ var httpChecks = slices.Concat([]*Check{
 		Legal:  "The choice may differ for each request. Letter case and parameters such as charset do not matter, and refusals may have any type.",
 		Fix:    "Set Content-Type before you write the reply, and send the response by itself, not in an array.",
 		Run: func(t *T) {
-			s := t.Open()
 			// An empty reply is judged only here: elsewhere its request may have been cancelled.
-			if x := s.Request(servedList(t, s), nil); x.OK() && !x.IsStream() && x.Err() == nil && x.Body() == "" {
+			if x := t.Open().Request(cmp.Or(t.DeclaredList(), t.Marker), nil); x.OK() && !x.IsStream() && x.Err() == nil && x.Body() == "" {
 				t.Cite(x).Flagf("%s got %v and no body, want JSON or an event stream", x.Request.Label(), x)
 			}
 		},

@@ -19,11 +19,7 @@ var envelopeCheck = &Check{
 	Why:    "Clients that validate messages drop a malformed one, and its request then waits until it times out.",
 	Legal:  "Extra members pass, and so do arrays in " + March2025 + ". The body of an HTTP refusal need not be JSON-RPC.",
 	Fix:    "Leave out the members that do not apply instead of writing them as null, and write an empty result as {}.",
-	Run: func(t *T) {
-		s := t.Open()
-		servedList(t, s)
-		s.Start(noSuchMethod, nil).AwaitResponse(t.Patience())
-	},
+	Run:    func(t *T) { t.Open().Start(noSuchMethod, nil).AwaitResponse(t.Patience()) },
 	Inspect: func(x *wire.Exchange) Sighting {
 		sighting := NothingToJudge
 		for _, m := range x.Messages() {
