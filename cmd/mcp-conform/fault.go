@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 
@@ -34,11 +36,13 @@ func (f *faultFlag) register(cmd *cobra.Command) {
 	})
 }
 
-// start makes a server with the demonstration tools and the fault, and the middleware to serve it with.
-func (f *faultFlag) start(opts reference.Options) (server *reference.Server, middleware func(http.Handler) http.Handler, stop func(), err error) {
+// start makes a server with the demonstration tools and the fault, and the function that serves it.
+func (f *faultFlag) start(opts reference.Options) (server *reference.Server, serve serveFunc, stop func(), err error) {
 	rig := fixtures.NewRig(f.Variant, opts, fixtures.Told{})
 	server, faulty, err := rig.Start()
-	return server, func(http.Handler) http.Handler { return faulty }, rig.Close, err
+	return server, func(ctx context.Context, listener net.Listener) error {
+		return server.Serve(ctx, rig.Listen(listener), func(http.Handler) http.Handler { return faulty })
+	}, rig.Close, err
 }
 
 func everyVariant() []fixtures.Variant {

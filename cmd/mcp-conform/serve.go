@@ -59,7 +59,7 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if flags.fault.Name != "" {
 		start = flags.fault.start
 	}
-	server, middleware, closeServer, err := start(opts)
+	server, serveHTTP, closeServer, err := start(opts)
 	if err != nil {
 		return err
 	}
@@ -87,16 +87,19 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		opts.Logger.Warn("only requests for a loopback host will be served: name this server's other hosts with --allow-host")
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), listenerURL(listener, reference.Endpoint))
-	return server.Serve(ctx, listener, middleware)
+	return serveHTTP(ctx, listener)
 }
 
+// serveFunc serves HTTP until ctx ends.
+type serveFunc func(ctx context.Context, listener net.Listener) error
+
 // startPlainServer takes nothing from the fixtures: this is the server that people deploy.
-func startPlainServer(opts reference.Options) (server *reference.Server, middleware func(http.Handler) http.Handler, stop func(), err error) {
+func startPlainServer(opts reference.Options) (server *reference.Server, serve serveFunc, stop func(), err error) {
 	if server, err = reference.New(opts); err != nil {
 		return nil, nil, nil, err
 	}
 	demotools.Register(server)
-	return server, func(h http.Handler) http.Handler { return h }, server.Close, nil
+	return server, func(ctx context.Context, listener net.Listener) error { return server.Serve(ctx, listener) }, server.Close, nil
 }
 
 func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (stop func(), err error) {

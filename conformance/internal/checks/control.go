@@ -8,13 +8,6 @@ import (
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
-// requireServed ends the check unless its control, the request without the flaw under test, was served.
-func requireServed(t *T, control *wire.Exchange) {
-	if !control.Served() {
-		t.Cite(control).Inconclusivef("a valid %s got %v, which leaves nothing to compare with", control.Request.Label(), control)
-	}
-}
-
 // flawedPing shows that the session's cheapest request is served, and then sends it with a flaw.
 func flawedPing(t *T, s *Session, flaws ...Option) *wire.Exchange {
 	requireServed(t, s.Ping())
@@ -54,8 +47,7 @@ func getAndDelete(t *T) (verbs []verb) {
 
 // isGranted reports whether a request got its way: a result, a stream, or a 2xx to DELETE.
 func isGranted(x *wire.Exchange) bool {
-	headersHeld := x.Status() == 0 && !x.Ended()
-	return headersHeld || x.OK() && !x.Response().IsError()
+	return (x.OK() || isListening(x)) && !x.Response().IsError()
 }
 
 // leave ends a session before its check does, to keep to the session budget.
@@ -72,6 +64,3 @@ func leave(t *T, s *Session) {
 
 // versionIn is the protocolVersion in the result of an initialize.
 func versionIn(x *wire.Exchange) string { return x.Response().Get("result.protocolVersion").Str }
-
-// onlyWatch is the Run of a passive check for which the probe makes traffic enough.
-func onlyWatch(*T) {}

@@ -8,13 +8,13 @@ import (
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
-const specVersionHeader = "basic/transports#protocol-version-header"
+const specProtocolHeader = "basic/transports#protocol-version-header"
 
 var headerChecks = []*Check{
 	{
 		ID: "http.bad-version-400", Level: Must, Revisions: []string{June2025, November2025},
 		Title:  "A bad MCP-Protocol-Version gets 400",
-		Spec:   specVersionHeader,
+		Spec:   specProtocolHeader,
 		Method: "After the handshake, sends a request, and a GET where there is a stream, with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",
 		Why:    "The client would otherwise go on as if its version were understood, and misread what comes back.",
 		Legal:  "The 400 may have any body. No real revision is tried, since the server may support one that was not negotiated.",
@@ -37,7 +37,7 @@ var headerChecks = []*Check{
 	{
 		ID: "http.missing-version-served", Level: Should, Revisions: []string{June2025, November2025},
 		Title:  "A request with no MCP-Protocol-Version is served",
-		Spec:   specVersionHeader,
+		Spec:   specProtocolHeader,
 		Method: "After the handshake, sends a request without the version header, and wants a result.",
 		Why:    "Clients of " + March2025 + " do not know the header, and some proxies drop it.",
 		Legal:  "A server that does not speak " + March2025 + ", the version to assume, may answer 400 and is then skipped.",

@@ -91,10 +91,7 @@ var initChecks = slices.Concat([]*Check{
 			leave(t, able.Session)
 
 			s := t.Open()
-			var stream *wire.Exchange
-			if t.GetStream {
-				stream = s.Listen()
-			}
+			stream := listenIfOffered(t, s)
 			call = s.StartCall(t.Settings.AskTool)
 			switch m := wire.AwaitAny(t.Settings.Timeout, func(m wire.Message) bool { return needsCapability(m) || m.IsResponse() }, call, stream); {
 			case needsCapability(m):

@@ -17,7 +17,7 @@ var envelopeCheck = &Check{
 	Spec:   specMessages,
 	Method: `Reads every message of the run. Each must have jsonrpc "2.0". A response has a result object or an error with an integer code and a string message, and a notification has no id.`,
 	Why:    "Clients that validate messages drop a malformed one, and its request then waits until it times out.",
-	Legal:  "Extra members pass, and so do arrays in " + March2025 + ". The body of an HTTP refusal need not be JSON-RPC.",
+	Legal:  "Extra members pass. The body of an HTTP refusal need not be JSON-RPC.",
 	Fix:    "Leave out the members that do not apply instead of writing them as null, and write an empty result as {}.",
 	Run:    func(t *T) { t.Open().Start(noSuchMethod, nil).AwaitResponse(t.Patience()) },
 	Inspect: func(x *wire.Exchange) Sighting {
@@ -39,8 +39,8 @@ var envelopeCheck = &Check{
 func isOwedAsJSONRPC(m wire.Message) bool {
 	x := m.From
 	switch {
-	case !m.IsObject():
-		return false // the checks of bodies and of events report that
+	case !m.IsObject() || x.IsStream() && isNoMessage(m):
+		return false // http.request-content-type and sse.events-are-messages report that, and arrays too
 	case x.Request.Method == http.MethodGet:
 		return x.OK() && x.IsStream()
 	case !isValidRequest(x.Request):
@@ -57,8 +57,6 @@ func envelopeFlaw(m wire.Message) string {
 	switch {
 	case m.Get("jsonrpc").Str != "2.0":
 		return `lacks "jsonrpc":"2.0"`
-	case m.InArray && m.From.IsStream() && m.From.Request.Revision != March2025:
-		return "came in an array, which only " + March2025 + " allows"
 	case m.Method() != "" && id.Exists() && id.Type == gjson.Null:
 		return "has a method and a null id"
 	case m.Method() != "":

@@ -34,7 +34,7 @@ var sequenceChecks = []*Check{
 				}
 			}
 			x.AwaitEnd(t.Settle())
-			if responses := messagesThat(wire.Message.IsResponse, x); len(responses) > len(ids) {
+			if responses := messagesOf(wire.Message.IsResponse, x); len(responses) > len(ids) {
 				t.CiteMessage(responses...).Flagf("a batch with %d requests got %d responses", len(ids), len(responses))
 			}
 		},
@@ -58,8 +58,8 @@ var sequenceChecks = []*Check{
 			}
 			// Among the others, a message that is there twice may be a replay or a broadcast.
 			requests := questions
-			for _, m := range messagesThat(wire.Message.IsRequest, s.Exchanges()...) {
-				if !slices.ContainsFunc(requests, func(known wire.Message) bool { return known.Raw == m.Raw }) {
+			for _, m := range messagesOf(wire.Message.IsRequest, s.Exchanges()...) {
+				if !slices.ContainsFunc(requests, func(known wire.Message) bool { return sameContent(known, m) }) {
 					requests = append(requests, m)
 				}
 			}
@@ -82,16 +82,17 @@ var sequenceChecks = []*Check{
 		Legal:  "Values may be fractions, and total may be absent. A server that sends no progress is skipped.",
 		Fix:    "Send a notification only when the value has grown, and send them in order, not each from a task of its own.",
 		Run: func(t *T) {
-			s, token := t.Open(), "rising-"+t.NextID()
+			needSlowResult(t)
+			s := t.Open()
 			var streams []*wire.Exchange
 			if t.GetStream && t.Slow.Progress < 2 {
 				streams = append(streams, s.Listen())
 			}
-			call := t.Finish(s.StartCall(t.Settings.SlowTool, WithProgress(token)))
+			call := t.Finish(callSlowTool(t, s))
 			requireServed(t, call)
 			compared := false
 			for _, stream := range append(streams, call) {
-				steps := withoutReplays(messagesThat(func(m wire.Message) bool { return m.IsProgress() && m.Get("params.progressToken").Str == token }, stream))
+				steps := withoutReplays(messagesOf(progressOf(call), stream))
 				for i := 1; i < len(steps); i++ {
 					compared = true
 					if before, now := steps[i-1].Get("params.progress").Float(), steps[i].Get("params.progress").Float(); now <= before {
@@ -104,17 +105,6 @@ var sequenceChecks = []*Check{
 			}
 		},
 	},
-}
-
-func messagesThat(match func(wire.Message) bool, exchanges ...*wire.Exchange) (found []wire.Message) {
-	for _, x := range exchanges {
-		for _, m := range x.Messages() {
-			if match(m) {
-				found = append(found, m)
-			}
-		}
-	}
-	return found
 }
 
 // withoutReplays drops the messages that an earlier connection of their stream had carried.

@@ -107,8 +107,9 @@ var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 			if ttl := t.Settings.TTL; ttl > 0 && ttl < wait+t.Slow.Took+t.Patience() {
 				t.Skipf("the stated TTL of %v is too short for a wait of %v", ttl, wait)
 			}
+			needSlowResult(t)
 			s := t.Client().Open()
-			requireServed(t, t.Finish(s.StartCall(t.Settings.SlowTool)))
+			requireServed(t, t.Finish(callSlowTool(t, s)))
 			t.WaitOut("a quiet spell", time.Now().Add(wait))
 			if ping := s.Ping(); !ping.Served() {
 				t.Cite(ping).Suspectf("after %v with no GET stream, a request got %v, want a result", wait, ping)

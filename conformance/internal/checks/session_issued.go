@@ -47,7 +47,7 @@ var issuedIDChecks = []*Check{
 		Why:    "HTTP libraries and proxies trim, re-encode or refuse other bytes, and the ID then no longer matches.",
 		Legal:  "Any length and format pass. Blanks around the header's value are no part of the ID.",
 		Fix:    "Encode the ID as hex or base64url, and keep names and dates out of it.",
-		Run:    onlyWatch,
+		Run:    probeSuffices,
 		Inspect: func(x *wire.Exchange) Sighting {
 			if !issuesID(x) {
 				return NothingToJudge
@@ -66,7 +66,7 @@ var issuedIDChecks = []*Check{
 		Why:    "Clients built on fetch join repeated lines with a comma, and send back an ID that the server does not know.",
 		Legal:  "Later replies may repeat the header or leave it out.",
 		Fix:    "Set the header in one place. A middleware or proxy that adds it beside the transport is the usual cause.",
-		Run:    onlyWatch,
+		Run:    probeSuffices,
 		Inspect: func(x *wire.Exchange) Sighting {
 			if !issuesID(x) {
 				return NothingToJudge
