@@ -90,6 +90,7 @@ var cancelChecks = []*Check{
 			stranger, s := t.Open(), t.Open()
 			call := startSlowCall(t, s)
 			stray := cancelRequest(stranger, call.Request.RPCID())
+			needLiveSession(t, stranger)
 			awaitInSession(t, s, t.Slow.Took+t.Patience(), call.AwaitResponse)
 			if response := call.Response(); !response.Exists() || failureOf(response) != "" {
 				needLiveSession(t, s)

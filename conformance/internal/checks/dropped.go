@@ -74,9 +74,12 @@ func (d *droppedCall) awaitResponse(limit time.Duration) wire.Message {
 // collect lets the tool finish, resumes, and returns the response if that brings it. It skips the check on 405.
 func (d *droppedCall) collect() wire.Message {
 	outlastCall(d.t, d.s, d.post())
-	if d.resume().Status() == http.StatusMethodNotAllowed {
+	switch resumed := d.resume(); {
+	case resumed.Status() == http.StatusMethodNotAllowed:
 		learnResumption(d.t, false)
 		d.t.Skipf(resumptionRefused)
+	case !d.t.GetStream && !isListening(resumed) && d.s.Get().Status() != http.StatusMethodNotAllowed:
+		d.t.Cite(resumed).Blockedf("sse.get-stream-or-405", "no GET opens a stream: resuming got %v", resumed)
 	}
 	response := d.awaitResponse(d.t.Patience())
 	if !response.Exists() {

@@ -85,6 +85,9 @@ func getOnceReleased(t *T, s *Session, options ...Option) *wire.Exchange {
 		if awaitInSession(t, s, wait, x.AwaitHeaders); !isListening(x) {
 			t.Finish(x)
 		}
+		if x.Status() == http.StatusConflict && t.Settings.TTL > 0 {
+			s.Ping() // a refused request may not renew the session
+		}
 		return x
 	}, Outcome{Holds: func(x *wire.Exchange) bool { return x.Status() != http.StatusConflict }})
 }

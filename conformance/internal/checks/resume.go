@@ -98,6 +98,9 @@ var eventIDChecks = []*Check{
 		Run: func(t *T) {
 			s := t.Open()
 			for _, id := range []string{"never-issued", someEventID(t, s) + "9999"} {
+				if ping := s.Ping(); !ping.Served() {
+					t.Cite(ping).Blockedf("sse.get-reopens", "after a dropped GET stream, a request got %v", ping)
+				}
 				x := getOnceReleased(t, s, WithLastEventID(id), NoBackoff)
 				if x.Status() >= 500 || x.Status() == 0 && x.Ended() {
 					t.Cite(x).Flagf("GET with a Last-Event-ID that was never issued got %v, want a 4xx or a fresh stream", x)
@@ -105,11 +108,10 @@ var eventIDChecks = []*Check{
 				if stray := x.AwaitMessage(t.Settle(), wire.Message.IsResponse); x.OK() && x.IsStream() && stray.IsResult() {
 					t.CiteMessage(stray).Flagf("GET with a Last-Event-ID that was never issued replayed %s, want no replay", nameOf(stray))
 				}
-				x.Drop()
 				if ping := s.Ping(); !ping.Served() {
 					t.Cite(x, ping).Suspectf("after GET with a Last-Event-ID that was never issued, a request got %v, want a result", ping)
 				}
-				if x.Status() == http.StatusNotFound {
+				if x.Drop(); x.Status() == http.StatusNotFound {
 					t.Notef("an unknown event ID gets 404, which clients take for the end of the session")
 					return
 				}

@@ -51,7 +51,7 @@ var betweenSessionsChecks = []*Check{
 		Legal:  "The stray answer may get 202 or a 4xx.",
 		Fix:    "Keep the table of open questions in the session, or key it by session and request id together.",
 		Run: func(t *T) {
-			stranger, asked := t.Open(), openAskedClient(t)
+			asked := openAskedClient(t)
 			control, question := asked.ask()
 			if asked.movesOn(control, question) {
 				t.Skipf("the asking tool does not wait for one answer at a time")
@@ -59,8 +59,10 @@ var betweenSessionsChecks = []*Check{
 			if !asked.conclude(control, question).Response().Exists() {
 				t.Cite(control).Inconclusivef("even with no stray answer, the asking tool got %v", control)
 			}
+			stranger := t.Open()
 			call, question := asked.ask()
 			stray := stranger.Answer(question, strayAnswerTo(question))
+			needLiveSession(t, stranger)
 			if asked.movesOn(call, question) {
 				needLiveSession(t, asked.Session)
 				t.Cite(stray, call).Suspectf("a call stopped waiting for its answer when another session sent one")

@@ -145,7 +145,10 @@ func expectActiveToken(t *T, progress wire.Message, calls []*wire.Exchange) {
 	token := progress.Get("params.progressToken")
 	owner := slices.IndexFunc(calls, func(call *wire.Exchange) bool { return progressOf(call)(progress) })
 	if owner < 0 {
-		if strings.HasPrefix(token.Str, slowTokenPrefix) {
+		switch ofAnotherCheck := strings.HasPrefix(token.Str, slowTokenPrefix); {
+		case ofAnotherCheck && t.IsModern():
+			t.Because(causeStrayNotice)
+		case ofAnotherCheck:
 			t.Because(causeSharedTransport)
 		}
 		t.CiteMessage(progress).Flagf("progress named the token %s, which no request of this client gave", wire.Excerpt(cmp.Or(token.Raw, "undefined")))
