@@ -81,7 +81,7 @@ var deleteChecks = []*Check{
 	},
 	{
 		ID: "delete.closes-streams", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream,
-		Title:  "DELETE closes the session's GET stream",
+		Title: "DELETE closes the session's GET stream", Cause: causeStreamOutlives,
 		Method: "Holds a GET stream open and deletes its session. The stream should end within a few seconds.",
 		Why:    "A stream that outlives its session ties up a socket on both sides, and hides the end from a client that only listens.",
 		Legal:  "A clean end and a reset both count, and last events may come first.",
@@ -101,7 +101,7 @@ var deleteChecks = []*Check{
 	},
 	{
 		ID: "delete.ends-pending-requests", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool,
-		Title:  "DELETE leaves no request hanging",
+		Title: "DELETE leaves no request hanging", Cause: causeCallOutlives,
 		Method: "Deletes a session while the slow tool runs in it. The DELETE and the call should both come to an end.",
 		Why:    "A caller whose request is never answered or closed waits until its own timeout, and the socket leaks.",
 		Legal:  "The call may end with a result, an error, 404 or a bare close, and the server may let the tool finish first.",

@@ -1,5 +1,147 @@
 package checks
 
-import . "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+import (
+	"slices"
 
-var dualChecks []*Check
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+const specBothEras = "basic/versioning#backward-compatibility-with-initialization-based-versions"
+
+var dualChecks = []*Check{
+	{
+		ID: "dual.initialize-selects-legacy", Level: Should, Revisions: Modern, Sessions: 1,
+		Title:  "initialize never settles on " + July2026,
+		Spec:   specBothEras,
+		Method: "On a server of both eras, sends a plain initialize that asks for " + July2026 + ". A result should name a revision that has a handshake.",
+		Why:    "A client that is told " + July2026 + " has a session under a revision with no sessions, and neither era's rules fit its next request.",
+		Legal:  "Any older revision passes, and so does an error. The rule is inferred: the specification says that initialize selects the old behaviour.",
+		Fix:    "Negotiate initialize from a list of the handshake revisions only, apart from the list that server/discover gives.",
+		Run: func(t *T) {
+			x := t.ClientAt(handshakeEra(t)).Initialize(WithVersion(July2026))
+			if !BeHandled.Holds(x) && !x.Response().IsError() {
+				t.Cite(x).Inconclusivef("initialize for %s got %v", July2026, x)
+			}
+			if version := x.Response().Get("result.protocolVersion").Str; version >= July2026 {
+				t.Cite(x).Flagf("initialize settled on %s, want a revision that has a handshake, or an error", wire.Quote(version))
+			}
+		},
+	},
+	{
+		ID: "dual.modern-needs-no-session", Level: Should, Revisions: Modern, Sessions: 1,
+		Title:  "A server of both eras serves " + July2026 + " without a session",
+		Spec:   specBothEras,
+		Method: "Sends requests of " + July2026 + " before, during and after an old-style session on the same connection. Each should be served, and be given no Mcp-Session-Id.",
+		Why:    "Clients of " + July2026 + " never open a session, and a proxy may put them on one connection with clients that do.",
+		Legal:  "Serving both eras is optional, and the older one may be stateless too.",
+		Fix:    "Choose the era for each request from its own _meta, before any session is looked up or created. Keep nothing per connection.",
+		Run: func(t *T) {
+			socket := Over(t.NewConnection())
+			modern, old := t.Client(socket), t.ClientAt(handshakeEra(t), socket)
+			expectSessionless(t, modern, nil, "before")
+			expectSessionless(t, modern, old.Open(), "during")
+			giveBack(t, old)
+			expectSessionless(t, modern, nil, "after")
+		},
+	},
+	{
+		ID: "dual.listed-versions-work", Level: Should, Revisions: Modern, Sessions: 1,
+		Title:  "initialize accepts each older revision that server/discover lists",
+		Spec:   "basic/versioning#protocol-version-negotiation",
+		Method: "Sends initialize for each handshake revision in supportedVersions. Each should come back as it was asked for.",
+		Why:    "A client picks its revision from that list, and gives up if the server then offers another.",
+		Legal:  "The list may leave out revisions that initialize accepts. If no initialize works, the older revisions may live at another URL.",
+		Fix:    "Build supportedVersions from the list that initialize negotiates with.",
+		Run: func(t *T) {
+			listed := listedHandshakeRevisions(t)
+			if len(listed) == 0 {
+				t.Skipf("server/discover lists no revision with a handshake")
+			}
+			if t.Server.Handshake == nil {
+				t.Notef("server/discover lists %s, and initialize does not work at this URL", listed[0])
+				return
+			}
+			for _, revision := range listed {
+				s := t.ClientAt(t.Server.Handshake, WithVersion(revision))
+				x := s.Initialize()
+				t.Expect(x).To(BeServed, "initialize for the listed revision %s", revision)
+				if version := x.Response().Get("result.protocolVersion").Str; version != revision {
+					t.Cite(t.Greeting, x).Flagf("initialize for the listed revision %s settled on %s, want it echoed", revision, wire.Quote(version))
+				}
+				giveBack(t, s)
+			}
+		},
+	},
+	{
+		ID: "dual.modern-served-when-full", Level: Practice, Revisions: Modern, Needs: NeedsSession | NeedsCap, Phase: Alone,
+		Title: "The cap on sessions does not touch " + July2026, Cause: causeCapTooBroad,
+		Method: "Fills the cap with old-style sessions, then sends server/discover. It should be served, and no session should be evicted for it.",
+		Why:    "Such a request takes no place, so refusing it or making room for it is a loss for nothing.",
+		Legal:  "A limit on connections or on the rate is another matter: idle connections are closed first, and a 429 proves nothing.",
+		Fix:    "Test the cap only on initialize, not on every request that has no session ID.",
+		Run: func(t *T) {
+			c := newCrowd(t, handshakeEra(t))
+			defer c.leave()
+			before := c.mustFill().count()
+			if len(before.alive) > t.Settings.Cap {
+				t.Skipf("the server never became full (see capacity.bounded)")
+			}
+			t.CloseIdleConnections()
+			x := c.ping(t.Client())
+			t.GivenSessions(len(c.members)).Expect(x).To(BeServed, "at the cap, %s", t.Marker)
+
+			after := c.pingAll()
+			if lost := newlyLost(before, after.beforeTheirTime(t)); lost != nil {
+				t.Cite(lost).Given(x).GivenSessions(len(before.alive)-1).Suspectf("after %s at the cap, a session that was alive got %v, want a result", t.Marker, lost)
+			}
+			if len(after.beforeTheirTime(t)) < len(after.gone) && len(after.alive) < t.Settings.Cap {
+				t.Inconclusivef(fillTooSlow)
+			}
+		},
+	},
+}
+
+// handshakeEra skips the check unless the server speaks both eras.
+func handshakeEra(t *T) *Facts {
+	if t.Server.Handshake == nil {
+		t.Skipf("the server speaks only %s", July2026)
+	}
+	return t.Server.Handshake
+}
+
+func listedHandshakeRevisions(t *T) (listed []string) {
+	for _, version := range t.Greeting.Response().Get("result.supportedVersions").Array() {
+		if slices.Contains(Handshake, version.Str) && !slices.Contains(listed, version.Str) {
+			listed = append(listed, version.Str)
+		}
+	}
+	return listed
+}
+
+// expectSessionless flags a list method only if an open session's ID is what it lacks, since other checks judge lists.
+func expectSessionless(t *T, modern, open *Session, when string) {
+	made := []*wire.Exchange{modern.Ping()}
+	t.Expect(made[0]).To(BeServed, "%s an old-style session, %s", when, t.Marker)
+	if list := t.DeclaredList(); list != "" {
+		x := modern.Request(list, nil)
+		if made = append(made, x); !x.Served() && open != nil && open.ID() != "" && modern.Request(list, nil, WithSessionID(open.ID())).Served() {
+			t.Cite(x).Flagf("%s got %v, and was served only with an old-style session's ID, want it served without", list, x)
+		}
+	}
+	for _, x := range made {
+		if x.IssuedID() != "" {
+			t.Cite(x).Flagf("%s an old-style session, the reply to %s has an Mcp-Session-Id, want none", when, x.Request.RPCMethod())
+		}
+	}
+}
+
+// newlyLost returns one of the failed pings whose session was alive in the earlier census, or nil.
+func newlyLost(earlier census, failed []*wire.Exchange) *wire.Exchange {
+	for _, x := range failed {
+		if !slices.ContainsFunc(earlier.gone, func(gone *wire.Exchange) bool { return gone.Request.Trail == x.Request.Trail }) {
+			return x
+		}
+	}
+	return nil
+}

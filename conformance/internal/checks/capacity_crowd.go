@@ -1,0 +1,168 @@
+package checks
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// pastTheCap is the most sessions that the suite asks for beyond the stated cap.
+const pastTheCap = 3
+
+// crowd is the sessions with which a check fills the server. Other clients may
+// hold some places, so it can be refused, or lose members, below the stated cap.
+type crowd struct {
+	t     *T
+	facts *Facts
+	// members were admitted, oldest first.
+	members []*Session
+	// refusal is the initialize that was not served, if the last one was not.
+	refusal *wire.Exchange
+}
+
+// newCrowd skips the check where its sessions would stay, and lock everyone out.
+func newCrowd(t *T, facts *Facts) *crowd {
+	if !facts.Deletes && t.Settings.TTL == 0 {
+		t.SkipWithout("--ttl", "the server does not let clients end sessions, so it would stay full until they expire")
+	}
+	return &crowd{t: t, facts: facts}
+}
+
+// fill opens sessions until one is refused, or a few more than the cap were not.
+func (c *crowd) fill() *crowd {
+	c.growTo(c.t.Settings.Cap, c.t.Settings.Parallel)
+	if c.refusal == nil {
+		c.growTo(c.t.Settings.Cap+pastTheCap, 1)
+	}
+	return c
+}
+
+// mustFill is fill for a check that needs sessions of its own.
+func (c *crowd) mustFill() *crowd {
+	if len(c.fill().members) == 0 {
+		c.t.Cite(c.refusal).Inconclusivef("the server was full before the check began: initialize got %v", c.refusal)
+	}
+	return c
+}
+
+// growTo admits sessions, so many at once, until there are enough or one is refused.
+func (c *crowd) growTo(size, atOnce int) {
+	for c.refusal = nil; len(c.members) < size && c.refusal == nil; {
+		c.rush(min(atOnce, size-len(c.members)))
+		// Below the cap, a refusal may be a rate limit or a place that is still being freed.
+		if c.refusal != nil && len(c.members) < min(size, c.t.Settings.Cap) {
+			c.insist()
+		}
+	}
+}
+
+// rush sends n initialize requests at once.
+func (c *crowd) rush(n int) {
+	newcomers := make([]*Session, n)
+	c.t.Parallel(n, func(i int) {
+		s := c.t.ClientAt(c.facts)
+		if s.Initialize(NoBackoff).Served() {
+			c.unthrottled(func() *wire.Exchange { return s.Initialized(NoBackoff) })
+		}
+		newcomers[i] = atRest(c.t, s)
+	})
+	c.refusal = nil
+	for _, s := range newcomers {
+		if s.Greeting().Served() {
+			c.members = append(c.members, s)
+		} else {
+			c.refusal = s.Greeting()
+		}
+	}
+}
+
+// insist asks for one more session for a short while, and reports whether it got one.
+func (c *crowd) insist() bool {
+	deadline := time.Now().Add(graceWithinTTL(c.t))
+	pause := time.Until(deadline) / 16
+	for c.rush(1); c.refusal != nil && time.Now().Before(deadline); c.rush(1) {
+		c.t.Sleep(min(pause, time.Until(deadline)))
+		pause *= 2
+	}
+	return c.refusal == nil
+}
+
+// unthrottled repeats a request that gets 429. A 503 is an answer here, since the server is meant to be full.
+func (c *crowd) unthrottled(send func() *wire.Exchange) *wire.Exchange {
+	x := c.t.Retry(send, Outcome{Holds: func(x *wire.Exchange) bool { return !isRateLimit(x) }})
+	if isRateLimit(x) {
+		c.t.Cite(x).Inconclusivef("the server is rate-limited: %s kept getting %v; lift the limit for the cap checks", x.Request.Label(), x)
+	}
+	return x
+}
+
+func isRateLimit(x *wire.Exchange) bool { return x.Status() == http.StatusTooManyRequests }
+
+func (c *crowd) ping(s *Session) *wire.Exchange {
+	return hangUp(c.t, c.unthrottled(func() *wire.Exchange { return s.Ping(NoBackoff) }))
+}
+
+// census is a ping in every member. No session opens meanwhile, so those served were all alive at once.
+type census struct{ alive, gone []*wire.Exchange }
+
+// count takes a census, and a second one where an eviction may still be under way.
+func (c *crowd) count() census {
+	found := c.pingAll()
+	if len(found.alive) > c.t.Settings.Cap {
+		c.t.Sleep(graceWithinTTL(c.t))
+		return c.pingAll()
+	}
+	return found
+}
+
+func (c *crowd) pingAll() (found census) {
+	pings := make([]*wire.Exchange, len(c.members))
+	c.forEach(func(i int, s *Session) { pings[i] = c.ping(s) })
+	for _, x := range pings {
+		if x.Served() {
+			found.alive = append(found.alive, x)
+		} else {
+			found.gone = append(found.gone, x)
+		}
+	}
+	return found
+}
+
+// beforeTheirTime are the members whose loss no TTL explains.
+func (found census) beforeTheirTime(t *T) []*wire.Exchange {
+	return slices.DeleteFunc(slices.Clone(found.gone), func(x *wire.Exchange) bool { return mayHaveExpired(t, x) })
+}
+
+func (c *crowd) forEach(do func(i int, s *Session)) {
+	workers := min(len(c.members), c.t.Settings.Parallel)
+	c.t.Parallel(workers, func(first int) {
+		for i := first; i < len(c.members); i += workers {
+			do(i, c.members[i])
+		}
+	})
+}
+
+// dismiss deletes the oldest member.
+func (c *crowd) dismiss() {
+	hangUp(c.t, c.t.Delete(c.members[0]))
+	c.members = c.members[1:]
+}
+
+// leave makes room again where the clean-up cannot, by waiting for the members to expire.
+func (c *crowd) leave() {
+	if !c.facts.Deletes && len(c.members) > 0 {
+		c.t.WaitOut("the TTL", time.Now().Add(c.t.Settings.TTL+ttlMargin(c.t)))
+	}
+}
+
+// expectWithinCap fails the check if more sessions are alive than the user said there can be.
+func expectWithinCap(t *T, found census, when string) {
+	if alive := found.alive; len(alive) > t.Settings.Cap {
+		newest := alive[len(alive)-1].Request.Trail.Exchanges()[0]
+		t.Cite(newest, alive[0]).GivenSessions(len(alive)-2).Failf(
+			"--fill-cap %d was stated, and %d sessions were alive %s; the specification leaves a cap optional", t.Settings.Cap, len(alive), when)
+	}
+}

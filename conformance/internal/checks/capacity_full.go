@@ -1,0 +1,111 @@
+package checks
+
+import (
+	"cmp"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+const (
+	refuses = "refuse"
+	evicts  = "evict"
+
+	fillTooSlow = "the sessions began to expire before the cap had shown: try a longer TTL or a smaller cap"
+)
+
+// fullHouse is what the server did when it was filled past its cap.
+type fullHouse struct {
+	// policy is empty if the server neither refused nor evicted.
+	policy   string
+	admitted int
+	refusal  *wire.Exchange
+	census
+	// get was sent in a live session, and deletedPing with an ID that got 404 before the fill. Either may be nil.
+	get, deletedPing *wire.Exchange
+}
+
+var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
+	c := newCrowd(t, t.Facts)
+	defer c.leave()
+	deleted := deletedSession(t)
+	c.mustFill()
+
+	house := fullHouse{admitted: len(c.members), refusal: c.refusal}
+	if deleted != nil {
+		house.deletedPing = pingDeleted(c, deleted)
+	}
+	house.census = c.count()
+	switch {
+	case c.refusal != nil:
+		house.policy = refuses
+	case len(house.alive) <= t.Settings.Cap && len(house.beforeTheirTime(t)) > 0:
+		house.policy = evicts
+	}
+	if t.GetStream && house.policy == refuses {
+		newest := c.members[len(c.members)-1]
+		house.get = c.unthrottled(func() *wire.Exchange { return newest.Get(NoBackoff) })
+		house.get.Drop()
+	}
+	t.Learn(func(p *reports.Profile) { p.WhenFull = cmp.Or(house.policy, p.WhenFull) })
+	return house
+}}
+
+// deletedSession returns a session whose ID gets 404, or nil if DELETE does not bring that about.
+func deletedSession(t *T) *Session {
+	if !t.Deletes || !t.IsUsedBy("capacity.ended-404-when-full") {
+		return nil
+	}
+	s := t.Client().Open()
+	if s.Delete().OK() && isNotFound(t.Retry(func() *wire.Exchange { return s.Ping() }, HaveStatus(404))) {
+		return s
+	}
+	return nil
+}
+
+// pingDeleted takes a 429 as the answer if it lasts, while a live session is served in between.
+func pingDeleted(c *crowd, deleted *Session) (x *wire.Exchange) {
+	live := c.members[len(c.members)-1]
+	for range 3 {
+		if x = deleted.Ping(NoBackoff); !isRateLimit(x) {
+			return x
+		}
+		if isRateLimit(live.Ping(NoBackoff)) {
+			return c.ping(deleted)
+		}
+	}
+	return x
+}
+
+// whenFull returns what the server did at its cap, and ends the check if the cap never showed.
+func whenFull(t *T) fullHouse {
+	house := pastCap.Of(t)
+	switch {
+	case house.policy != "":
+	case len(house.alive) > t.Settings.Cap:
+		t.Skipf("the server never became full (see capacity.bounded)")
+	default:
+		t.Inconclusivef(fillTooSlow)
+	}
+	return house
+}
+
+// whenRefusing is whenFull for a check of a server that refuses. A script for its finding fills the server first.
+func whenRefusing(t *T) fullHouse {
+	house := whenFull(t)
+	if house.policy == evicts {
+		t.Skipf("the server evicts a session instead of refusing")
+	}
+	t.GivenSessions(house.admitted)
+	return house
+}
+
+func whenEvicting(t *T) fullHouse {
+	house := whenFull(t)
+	if house.policy == refuses {
+		t.Skipf("the server refuses newcomers instead of evicting")
+	}
+	t.GivenSessions(t.Settings.Cap)
+	return house
+}
