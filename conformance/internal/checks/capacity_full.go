@@ -37,6 +37,9 @@ var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
 		house.deletedPing = pingDeleted(c, deleted)
 	}
 	house.census = c.count()
+	if len(house.gone) > 0 {
+		unlessDown(t, house.gone[len(house.gone)-1])
+	}
 	switch {
 	case c.refusal != nil:
 		house.policy = refuses

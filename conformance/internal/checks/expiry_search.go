@@ -37,8 +37,8 @@ type search struct {
 type rung struct {
 	session *Session
 	ping    *wire.Exchange
-	// idle is the least that the session had been idle when the server last had cause to sweep.
-	idle time.Duration
+	// idle is the least that the session had been idle at its ping, and swept when the server last had cause to sweep.
+	idle, swept time.Duration
 }
 
 func searchTTL(t *T) *expiryStory {
@@ -121,7 +121,7 @@ func (s *search) climb(ages []time.Duration) *rung {
 	rungs = slices.DeleteFunc(rungs, func(r *rung) bool { return r == nil })
 	for _, r := range slices.Backward(rungs) {
 		if !hasEnded(r) {
-			s.survived = max(s.survived, r.idle)
+			s.survived = max(s.survived, r.swept)
 			break
 		}
 		if s.ended == nil || ageAtMost(r.ping) < ageAtMost(s.ended.ping) {
@@ -160,7 +160,7 @@ func (s *search) probeAt(age time.Duration, enough <-chan struct{}) *rung {
 		s.mu.Unlock()
 	}
 	s.mu.Lock()
-	r := &rung{session: session, idle: max(0, s.sweptAt.Sub(since))}
+	r := &rung{session: session, idle: time.Since(since), swept: s.sweptAt.Sub(since)}
 	s.mu.Unlock()
 	if r.ping = askAlive(s.t, session); r.ping.Served() {
 		giveBack(s.t, session)

@@ -49,7 +49,15 @@ func askAlive(t *T, s *Session, options ...Option) *wire.Exchange {
 	if x.Throttled() {
 		t.Cite(x).Inconclusivef("the server is rate-limited or down: a ping kept getting %v", x)
 	}
-	return hangUp(t, x)
+	return hangUp(t, unlessDown(t, x))
+}
+
+// unlessDown ends the run if an odd reply turns out to come from a server that has died.
+func unlessDown(t *T, x *wire.Exchange) *wire.Exchange {
+	if !x.Served() && !HaveStatus(404, 429, 503).Holds(x) {
+		t.ConfirmAlive()
+	}
+	return x
 }
 
 // sweepNow opens a session, since some servers drop expired ones only then. The caller deletes it.

@@ -82,8 +82,9 @@ var replicaSessions = []*Check{
 		Legal:  "Replication may take a few seconds. Instances that share no sessions are skipped. The two URLs are taken for one server on your word.",
 		Fix:    "Look a session up in the shared store on every request, or tell the other instances to drop their copy when it ends.",
 		Run: func(t *T) {
+			needSharedSessions(t)
 			for _, instances := range [][2]Option{{OnPrimary, OnReplica}, {OnReplica, OnPrimary}} {
-				s := openShared(t)
+				s := onBothInstances(t, t.Client().Open())
 				t.Delete(s, instances[0])
 				for i, which := range []string{"the instance that had the DELETE", "the other instance"} {
 					x := t.RetryFor(t.Patience(), func() *wire.Exchange { return s.Ping(instances[i]) }, HaveStatus(404))
@@ -126,10 +127,8 @@ func needSharedSessions(t *T) {
 	}
 }
 
-// openShared returns a session that both instances have served.
-func openShared(t *T) *Session {
-	needSharedSessions(t)
-	s := t.Client().Open()
+// onBothInstances returns the session once each instance has served it.
+func onBothInstances(t *T, s *Session) *Session {
 	s.Ping()
 	if x := reachReplica(t, s); !x.Served() {
 		t.Cite(x).Inconclusivef("a new session's ping on the other instance got %v", x)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -64,6 +65,9 @@ func (s *Session) Open() *Session {
 	s.Initialized()
 	return s
 }
+
+// Switch applies an option to all of the client's later requests, such as OnReplica. No other goroutine may be using it.
+func (s *Session) Switch(option Option) { s.defaults = append(slices.Clip(s.defaults), option) }
 
 // ID is the session ID that the first initialize was given, if any.
 func (s *Session) ID() string {
