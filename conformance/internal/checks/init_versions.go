@@ -76,7 +76,11 @@ var negotiationChecks = []*Check{
 		Fix:    "When the version asked for is not in your list, return a normal result with the newest one that is.",
 		Run: func(t *T) {
 			const what = "initialize for version " + versionThatNeverWas
-			x := negotiation.Of(t)[versionThatNeverWas]
+			replies := negotiation.Of(t)
+			x := replies[versionThatNeverWas]
+			if !x.Served() {
+				requireServed(t, replies[t.Revision])
+			}
 			switch t.Cite(x); {
 			case versionIn(x) == versionThatNeverWas:
 				t.Flagf("%s got that version back, want one that exists", what)

@@ -91,7 +91,7 @@ func refusedWithoutCredential(t *T) *wire.Exchange {
 		t.Skipf("no harmless request needs the credential")
 	case x.Throttled() || x.Err() != nil:
 		t.Cite(x).Inconclusivef("%s with no credential got %v", x.Request.Label(), x)
-	case x.Request.RPCMethod() == t.DeclaredList(): // the probe has seen the others served
+	case x.Status() != http.StatusUnauthorized: // which names its own reason
 		requireServed(t, firstRefusal(t))
 	}
 	return x

@@ -83,9 +83,12 @@ var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 		Legal:  "429 and 503 are inconclusive. A server may end a session at will, so a loss has to show twice.",
 		Fix:    "Create a transport for each initialize and keep them in a map by session ID. One transport for the whole process is the usual cause.",
 		Run: func(t *T) {
-			clients := []*Session{t.Client().Open(), t.Client(), t.Client()}
-			for _, s := range clients[1:] {
-				t.Expect(s.Initialize()).To(BeServed, "initialize from a further client")
+			clients := []*Session{t.Client(), t.Client(), t.Client()}
+			for _, s := range clients {
+				// Even the first is not alone, since other checks hold sessions meanwhile.
+				if x := s.Initialize(); !x.Served() {
+					t.Cite(x).Suspectf("initialize from a further client got %v, want a result", x)
+				}
 				s.Initialized()
 			}
 			for i, s := range clients {
