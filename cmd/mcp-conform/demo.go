@@ -31,6 +31,7 @@ a small cap, two users and its tools named. With --fault, see what a finding loo
 			defer running.Close()
 			config := running.Config
 			config.Only, config.Skip, config.LabelFilter = selection.Only, selection.Skip, selection.LabelFilter
+			config.Long = config.Long || selection.Long
 			if selection.Revisions != nil {
 				config.Revisions = selection.Revisions
 			}
@@ -38,6 +39,7 @@ a small cap, two users and its tools named. With --fault, see what a finding loo
 		},
 	}
 	fault.register(cmd)
+	cmd.Flags().BoolVar(&selection.Long, "long", false, longUsage)
 	addSelectionFlags(cmd, &selection)
 	addRevisionFlag(cmd, &selection)
 	reporting.register(cmd)

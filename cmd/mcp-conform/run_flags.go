@@ -51,13 +51,16 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		set.Var(toolFlag{&c.AskTool}, "ask-tool", "a safe tool that asks the client something")
 		set.StringVar(&c.OtherToken, "other-token", "", "a second user's `TOKEN`; also MCP_CONFORM_OTHER_TOKEN")
 		set.StringVar(&c.Replica, "replica", "", "the `URL` of a second instance of the server")
-		set.BoolVar(&c.Long, "long", false, "run the checks that wait up to 40 seconds")
+		set.BoolVar(&c.Long, "long", false, longUsage)
 		set.StringSliceVar(&c.Require, "require", nil, "fail without this optional `FEATURE`: "+strings.Join(conformance.Features(), ", "))
 	})
 	completeFlag(cmd, "require", conformance.Features)
 }
 
-const choosingChecks = "Choosing checks"
+const (
+	choosingChecks = "Choosing checks"
+	longUsage      = "run the checks that wait up to 40 seconds"
+)
 
 func addSelectionFlags(cmd *cobra.Command, c *conformance.Config) {
 	addFlags(cmd, choosingChecks, func(set *pflag.FlagSet) {

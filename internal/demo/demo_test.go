@@ -1,0 +1,64 @@
+package demo_test
+
+import (
+	"testing"
+	"testing/synctest"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/fixtures"
+	"github.com/mcp-conform/mcp-conform/internal/demo"
+	"github.com/mcp-conform/mcp-conform/internal/memnet"
+	"github.com/mcp-conform/mcp-conform/reports"
+)
+
+// skipped is all that the demo may leave out, so that no check turns into a skip unnoticed.
+var skipped = []string{
+	// They need --long.
+	"session.post-only-survives at 2025-11-25",
+	"sse.keep-alive at 2025-11-25",
+	// They apply to older revisions.
+	"jsonrpc.batch-answered at 2025-03-26",
+	"sse.no-priming-for-old-clients at 2025-06-18",
+	"security.origin-refused at 2025-06-18",
+	// They apply to a server of one era.
+	"init.modern-probe-falls-back at 2025-11-25",
+	"modern.get-delete-405 at 2026-07-28",
+	"modern.session-headers-ignored at 2026-07-28",
+	"modern.initialize-names-versions at 2026-07-28",
+	// They apply to a server that evicts, or that makes clients poll.
+	"capacity.evicted-404 at 2025-11-25",
+	"capacity.evicts-idle-first at 2025-11-25",
+	"sse.retry-before-close at 2025-11-25",
+	"resume.polling-completes at 2025-11-25",
+	// The server declares every list, and each fits on a page.
+	"catalog.served-lists-declared at 2025-11-25",
+	"catalog.served-lists-declared at 2026-07-28",
+	"catalog.pagination-ends at 2025-11-25",
+	"catalog.pagination-ends at 2026-07-28",
+}
+
+func TestTheDemoPassesAllButItsKnownSkips(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var network memnet.Network
+		running, err := demo.Start(fixtures.Variant{}, network.Listen)
+		g.Expect(err).NotTo(HaveOccurred())
+		defer running.Close()
+		running.Config.Dial = network.Dial
+		report, err := conformance.Run(t.Context(), running.Config)
+		g.Expect(err).NotTo(HaveOccurred())
+
+		var skips []string
+		for _, result := range report.Checks {
+			if name := result.ID + " at " + result.Revision; result.Status == reports.Skip {
+				skips = append(skips, name)
+			} else if result.Status != reports.Pass {
+				t.Errorf("%s: %s: %s", name, result.Status, result.Message)
+			}
+		}
+		g.Expect(skips).To(ConsistOf(skipped))
+		g.Expect(report.Verdict().ExitCode).To(BeZero())
+	})
+}
