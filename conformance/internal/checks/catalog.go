@@ -36,6 +36,8 @@ var listChecks = []*Check{
 					judgeEntries(t, all[list])
 				case isWithheld(first) || first.Throttled():
 					unread = first
+				case first.OK() && !first.IsStream() && !first.Response().Exists() && first.MediaType() != "application/json":
+					t.Cite(first).Blockedf("http.request-content-type", "%s got %v", list.Method, first)
 				case t.IsModern():
 					t.Cite(first).Flagf("%s is declared, and %s got %v, want a result", list.Capability, list.Method, first)
 				default:

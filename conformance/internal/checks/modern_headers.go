@@ -104,6 +104,9 @@ var modernHeaderChecks = []*Check{
 
 // expectMismatch wants a request refused for its headers.
 func expectMismatch(t *T, x *wire.Exchange, request string) {
+	if BeRefused.Holds(x) && x.Err() != nil {
+		t.Cite(x).Inconclusivef("%s got %v", request, x)
+	}
 	if BeRefused.Holds(x) && !x.Response().Get("error.code").Exists() {
 		t.Cite(x).Warnf("%s got %v, want 400 with error -32020; only a gateway may leave the error out", request, x)
 		return

@@ -144,7 +144,12 @@ func (l listening) excuseSilence(t *T) {
 		t.Skipf("no change came, and the server declares none that can be listened for")
 	case l.push.Find(isRequestScoped).Exists() && !l.push.Find(isChangeNotice).Exists():
 		t.Skipf("the pushing tool sends logs or progress, and no change came")
-	case !slices.ContainsFunc(l.wide, func(stream *wire.Exchange) bool { return !stream.Ended() || stream.Dropped() }):
+	case !slices.ContainsFunc(l.wide, wasStillListening):
 		t.Inconclusivef("the server ended the listen streams before any change came")
 	}
+}
+
+// wasStillListening reports whether it was the suite that ended the subscription.
+func wasStillListening(stream *wire.Exchange) bool {
+	return stream.Dropped() && !stream.Response().Exists()
 }

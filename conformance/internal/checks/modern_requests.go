@@ -80,7 +80,7 @@ var modernRequestChecks = []*Check{
 		Run: func(t *T) {
 			s := t.Client()
 			requireServed(t, s.Ping())
-			expectRefusal(t, s.Request("mcp-conform/no-such-method", nil), 404, -32601, "a made-up method")
+			expectRefusal(t, s.Request(absentMethod, nil), 404, -32601, "a made-up method")
 		},
 	},
 	{
@@ -93,7 +93,7 @@ var modernRequestChecks = []*Check{
 		Fix:    "Answer -32602 for a missing resource at this revision, and give errors of your own a code outside -32768 to -32000.",
 		Run: func(t *T) {
 			s := t.Client()
-			s.Request("mcp-conform/no-such-method", nil)
+			s.Request(absentMethod, nil)
 			if !t.Declares(ResourceList) || mayFitTemplate(readListings.Of(t)[TemplateList], missingResource) {
 				return
 			}

@@ -13,7 +13,7 @@ const metaLogLevel = "io.modelcontextprotocol/logLevel"
 
 var withAllLogs = WithMeta(metaLogLevel, "debug")
 
-// causeStrayNotice joins the findings of a server that sends a call's notifications to other streams.
+// causeStrayNotice joins the findings of a server that sends a call's notifications to listen streams.
 const causeStrayNotice = "stray-notice"
 
 var modernStreamChecks = []*Check{
@@ -41,8 +41,11 @@ var modernStreamChecks = []*Check{
 			stream.AwaitMessage(t.Settle(), isRequestScoped)
 
 			for _, pair := range [][2]*wire.Exchange{{dropped, kept}, {kept, dropped}, {dropped, stream}, {kept, stream}} {
-				if stray := pair[1].Find(belongsToCall(pair[0])); stray.Exists() {
-					t.Given(pair[0]).CiteMessage(stray).Flagf("the stream of a %s carried a message of another call: %s", pair[1].Request.RPCMethod(), shownJSON(stray.Raw))
+				if stray := pair[1].Find(belongingTo(pair[0])); stray.Exists() {
+					if pair[1] != stream {
+						t.Because(causeSharedTransport)
+					}
+					t.Given(pair[0]).CiteMessage(stray).Flagf("the stream of a %s carried %s, which belongs to another call", pair[1].Request.RPCMethod(), nameOf(stray))
 				}
 			}
 			if stray := stream.Find(isRequestScoped); stray.Exists() {
@@ -117,14 +120,6 @@ func isAnyMessage(wire.Message) bool { return true }
 func isLogMessage(m wire.Message) bool { return m.Method() == "notifications/message" }
 
 func isRequestScoped(m wire.Message) bool { return m.IsProgress() || isLogMessage(m) }
-
-// belongsToCall matches a call's progress and its response.
-func belongsToCall(call *wire.Exchange) func(wire.Message) bool {
-	isProgress := progressOf(call)
-	return func(m wire.Message) bool {
-		return isProgress(m) || m.IsResponse() && m.HasID(call.Request.RPCID())
-	}
-}
 
 var consumingProxy = regexp.MustCompile(`(?i)nginx|openresty|tengine|angie`)
 
