@@ -104,7 +104,7 @@ var initChecks = slices.Concat([]*Check{
 	{
 		ID: "init.modern-probe-falls-back", Level: Practice, Revisions: Handshake, Once: true,
 		Title:  "A client that tries " + July2026 + " first can fall back on initialize",
-		Method: "Sends server/discover to a server that has only the handshake. It should be turned down promptly, and initialize should then work on the same connection.",
+		Method: "Sends server/discover to a server that has only the handshake. It should be turned down within the run's timeout, and initialize should then work on the same connection.",
 		Why:    "Newer clients open with this request. A 5xx or a hang looks like an outage, not like an older server.",
 		Legal:  "Any 4xx, a JSON-RPC error, and a result that lists only older versions all pass.",
 		Fix:    "Answer 400 to a request that has no session ID or an unknown protocol version, and change no state for it.",
@@ -113,10 +113,7 @@ var initChecks = slices.Concat([]*Check{
 				t.Skipf("the server speaks %s itself", July2026)
 			}
 			socket := Over(t.NewConnection())
-			probe := t.ClientAt(&Facts{Revision: July2026, Version: July2026}, socket).Start("server/discover", nil)
-			if !probe.AwaitResponse(t.Patience()) {
-				probe.GiveUp(t.Patience())
-			}
+			probe := t.ClientAt(&Facts{Revision: July2026, Version: July2026}, socket).Request("server/discover", nil)
 			if answered := BeHandled.Holds(probe) && probe.Response().Exists(); !answered && !BeRefused.Holds(probe) || probe.Throttled() {
 				t.Cite(probe).Flagf("server/discover got %v, want a 4xx or a JSON-RPC response", probe)
 			}

@@ -10,7 +10,7 @@ import (
 
 var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 	{
-		ID: "session.failed-init-no-session", Level: Practice, Revisions: Handshake, Needs: NeedsSession, After: []string{"session.unknown-id-404"},
+		ID: "session.failed-init-no-session", Level: Practice, Revisions: Handshake, Needs: NeedsSession, Sessions: 2,
 		Title:  "A failed initialize leaves no session",
 		Method: "Sends initialize with params of the wrong types. It should end in an error, and any session ID in the reply should be dead.",
 		Why:    "No client deletes a session that it never got, so each such request leaks one.",
@@ -27,8 +27,8 @@ var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 				return
 			}
 			ping := t.Retry(func() *wire.Exchange { return s.Ping(WithSessionID(x.IssuedID())) }, BeRefused)
-			if !BeRefused.Holds(ping) && t.ResultOf("session.unknown-id-404").IsFinding() {
-				t.Blockedf("session.unknown-id-404", "the server does not tell live session IDs from others")
+			if !BeRefused.Holds(ping) {
+				refusedID(t, t.Open()) // or else any ID would have done as well
 			}
 			t.Expect(ping).To(BeRefused, "a request with the session ID from a failed initialize")
 		},

@@ -11,6 +11,9 @@ const (
 	fixMissingID = "Answer 400 to every request but initialize that has no Mcp-Session-Id, whatever its method, before you look up or create a session."
 	// causeMissingID joins the findings of a server that mishandles every request with no ID.
 	causeMissingID = "missing-id"
+	// inheritedKey is never __proto__ or constructor. A server that takes those for sessions
+	// writes to the prototype of all its objects, and is then broken until it is restarted.
+	inheritedKey = "isPrototypeOf"
 )
 
 var wrongIDChecks = []*Check{
@@ -117,16 +120,15 @@ var wrongIDChecks = []*Check{
 	{
 		ID: "session.odd-ids-refused", Level: Practice, Revisions: Handshake, Needs: NeedsSession,
 		Title:  "Odd session IDs are refused",
-		Method: "Sends requests with the IDs __proto__ and constructor, and with a live ID cut short and made longer. Each should get a 4xx, and the live session should go on.",
+		Method: "Sends requests with the ID " + inheritedKey + ", and with a live ID cut short and made longer. Each should get a 4xx, and the live session should go on.",
 		Why:    "A lookup that finds something for such an ID crashes on it, or lets a near miss into a session.",
 		Legal:  "400 is as good as 404.",
-		Fix:    "Compare the whole ID exactly. In JavaScript, keep sessions in a Map: a plain object has inherited keys.",
+		Fix:    "Compare the whole ID exactly. In JavaScript, keep sessions in a Map: a plain object has inherited keys, and one request with the ID __proto__ can corrupt the whole process.",
 		Run: func(t *T) {
 			s := t.Client().Open()
 			refusedID(t, s)
 			for _, odd := range []struct{ what, id string }{
-				{"the session ID __proto__", "__proto__"},
-				{"the session ID constructor", "constructor"},
+				{"the session ID " + inheritedKey + ", which every JavaScript object inherits", inheritedKey},
 				{"a live session ID less its last two characters", s.ID()[:len(s.ID())-2]},
 				{"a live session ID with characters added", s.ID() + "00"},
 			} {

@@ -113,6 +113,12 @@ func quickest(exchanges []*wire.Exchange) time.Duration {
 func (p *prober) newestHandshake(t *T, s *Session) (*Facts, error) {
 	opening := s.Greeting()
 	offered := opening.Response().Get("result.protocolVersion").Str
+	if offered == March2025 {
+		// Some servers offer their oldest revision, not their newest.
+		if facts, err := p.probeHandshake(June2025); facts != nil {
+			return facts, err
+		}
+	}
 	if opening.Served() && (offered == "" || slices.Contains(Handshake, offered)) {
 		t.Revision = cmp.Or(offered, t.Revision)
 		t.Version = t.Revision
