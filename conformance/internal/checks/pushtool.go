@@ -55,9 +55,9 @@ func (p pushCall) caused(m wire.Message) bool {
 	return m.IsNotification() && !m.IsProgress() && m.Event >= p.earlier[m.From]
 }
 
-// await returns the first of those notifications, if one comes within a few seconds.
-func (p pushCall) await(t *T, s *Session) (first wire.Message) {
-	awaitInSession(t, s, t.Patience(), func(step time.Duration) bool {
+// await returns the first of those notifications, if one comes in time.
+func (p pushCall) await(t *T, s *Session, limit time.Duration) (first wire.Message) {
+	awaitInSession(t, s, limit, func(step time.Duration) bool {
 		first = wire.AwaitAny(step, p.caused, p.streams...)
 		return first.Exists() || !slices.ContainsFunc(p.streams, func(x *wire.Exchange) bool { return !x.Ended() })
 	})

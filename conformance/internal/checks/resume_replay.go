@@ -31,7 +31,7 @@ var replayChecks = []*Check{
 			if !response.Exists() {
 				t.Cite(call.last()).Because(causeNoReplay).Suspectf("resuming a dropped call got %v, want the call's response on it", call.last())
 			}
-			if missed := missedProgress(t, s, call); response.IsResult() && missed != "" {
+			if missed := missedProgress(t, s, call); missed != "" {
 				t.Cite(call.last()).Suspectf("resuming a dropped call left out progress %s, want every message after the ID", missed)
 			}
 		},
@@ -49,14 +49,7 @@ var replayChecks = []*Check{
 				t.Skipf("the server was not seen to replay a stream in full")
 			}
 			s := t.Open()
-			call := dropSlowCall(t, s)
-			call.resume().AwaitMessage(t.Slow.Took/5, belongingTo(call.post()))
-			if call.last().Drop(); call.last().Response().Exists() {
-				t.Skipf(slowToolTooQuick)
-			}
-			if last := call.resume(); last.StartedAt().Sub(call.post().StartedAt()) > t.Slow.Took*9/10 {
-				t.Skipf(slowToolTooQuick)
-			}
+			call := resumeTwice(t, s)
 			response := call.awaitResponse(t.Slow.Took + t.Patience())
 			if !response.Exists() {
 				needLiveSession(t, s)
@@ -65,7 +58,7 @@ var replayChecks = []*Check{
 			if !response.From.AwaitEnd(t.Patience()) {
 				t.CiteMessage(response).Suspectf("a resumed stream was still open %v after its response, want it ended", about(t.Patience()))
 			}
-			if missed := missedProgress(t, s, call); response.IsResult() && missed != "" {
+			if missed := missedProgress(t, s, call); missed != "" {
 				t.Cite(call.last()).Suspectf("a call that was resumed while it ran left out progress %s", missed)
 			}
 		},
@@ -115,29 +108,25 @@ var replayChecks = []*Check{
 		Run: func(t *T) {
 			s := openForPushes(t)
 			stream := s.Listen()
-			switch sample := callPushTool(t, s, stream).await(t, s); {
+			_, sample := pushBesideCall(t, s, t.Patience(), stream)
+			switch {
 			case !sample.Exists():
 				needOpenStream(t, s, stream)
 				t.Blockedf("routing.push-reaches-session", "the pushing tool's notification did not come even on an open stream")
-			case sample.From != stream:
-				t.Skipf("the pushing tool notifies on its own call's stream")
 			case eventIDOf(sample) == "":
 				t.Skipf("the GET stream's messages have no event IDs")
 			}
 			stream.Drop()
 			t.Sleep(t.Settle()) // for the server to notice
-			push := callPushTool(t, s)
+			push, _ := pushBesideCall(t, s, 0)
 			resumed := getOnceReleased(t, s, WithLastEventID(stream.LastEventID()))
 			if resumed.Status() == http.StatusMethodNotAllowed {
 				t.Skipf(resumptionRefused)
 			}
-			push.streams = append(push.streams, resumed)
-			switch missed := push.await(t, s); {
-			case !missed.Exists():
+			push.streams = []*wire.Exchange{resumed}
+			if !push.await(t, s, t.Patience()).Exists() {
 				needLiveSession(t, s)
 				t.Cite(resumed).Suspectf("resuming the GET stream got %v, want the notification that was sent meanwhile", resumed)
-			case missed.From != resumed:
-				t.Skipf("the pushing tool notifies on its own call's stream")
 			}
 		},
 	},
@@ -164,52 +153,4 @@ var replayChecks = []*Check{
 			t.Cite(call, last).Suspectf("the server closed a call's stream early, and polling never brought the response: the last GET got %v", last)
 		},
 	},
-}
-
-func eventIDOf(m wire.Message) string { return m.From.Events()[m.Event].ID }
-
-// readMostProgress hangs up on the slow tool shortly before its end, and returns the progress that had event IDs.
-func readMostProgress(t *T, s *Session) (call *wire.Exchange, seen []wire.Message) {
-	if !t.Slow.Streamed {
-		t.Skipf(slowToolInJSON)
-	}
-	call, count := callSlowTool(t, s), 0
-	call.AwaitMessage(t.Slow.Took+t.Patience(), func(m wire.Message) bool {
-		if progressOf(call)(m) {
-			count++
-		}
-		return m.IsResponse() || count >= max(1, t.Slow.Progress-1)
-	})
-	call.Drop()
-	seen = messagesOf(progressOf(call), call)
-	// Equal notifications could not be told from a repeat.
-	distinct := len(slices.CompactFunc(slices.Clone(seen), sameContent)) == len(seen)
-	if len(seen) == 0 || !distinct || slices.ContainsFunc(seen, func(m wire.Message) bool { return m.Event < 0 || eventIDOf(m) == "" }) {
-		t.Skipf("the slow tool sends no distinct progress notifications with event IDs")
-	}
-	return call, seen
-}
-
-// missedProgress returns a progress value that the call lacks, and that the slow tool sends every time.
-func missedProgress(t *T, s *Session, call *droppedCall) string {
-	values := func(streams ...*wire.Exchange) (all []string) {
-		for _, m := range messagesOf(progressOf(streams[0]), streams...) {
-			all = append(all, m.Get("params.progress").Raw)
-		}
-		return all
-	}
-	got := values(call.legs...)
-	if len(got) >= t.Slow.Progress {
-		return ""
-	}
-	usual, again := callSlowTool(t, s), callSlowTool(t, s)
-	if want := values(t.Finish(usual)); len(want) == t.Slow.Progress && slices.Equal(want, values(t.Finish(again))) {
-		// The last may lose a race with the response.
-		for _, value := range want[:len(want)-1] {
-			if !slices.Contains(got, value) {
-				return wire.Excerpt(value)
-			}
-		}
-	}
-	return ""
 }

@@ -85,7 +85,7 @@ var betweenStreamsChecks = []*Check{
 				if !isListening(stream) {
 					t.Cite(stream).Blockedf("sse.get-reopens", "could not open a GET stream: got %v", stream)
 				}
-				if push := callPushTool(t, s, stream); !push.await(t, s).Exists() {
+				if push := callPushTool(t, s, stream); !push.await(t, s, t.Patience()).Exists() {
 					needOpenStream(t, s, stream)
 					t.Cite(stream, push.Exchange).Suspectf("with %s GET stream, no notification came within %v of the pushing tool's call", which, about(t.Patience()))
 				}
@@ -148,7 +148,7 @@ func pushAndGather(t *T, s *Session, streams ...*wire.Exchange) []wire.Message {
 		return nil
 	}
 	push := callPushTool(t, s, streams...)
-	push.await(t, s)
+	push.await(t, s, t.Patience())
 	t.Sleep(t.Settle())
 	return messagesOf(push.caused, push.streams...)
 }

@@ -40,9 +40,12 @@ func (t *T) Retry(send func() *wire.Exchange, until Outcome) *wire.Exchange {
 // RetryFor is Retry with another limit than the Grace time.
 func (t *T) RetryFor(limit time.Duration, send func() *wire.Exchange, until Outcome) *wire.Exchange {
 	x := send()
-	for tries := 0; tries < 10 && !until.Holds(x) && x.Err() == nil; tries++ {
+	// Most waits are for the server to notice something, which takes far less than the limit.
+	for waited := time.Duration(0); waited < limit && !until.Holds(x) && x.Err() == nil; {
+		pause := min(max(waited, limit/100), limit/10)
 		t.supersede(x)
-		t.Sleep(limit / 10)
+		t.Sleep(pause)
+		waited += pause
 		x = send()
 	}
 	return x

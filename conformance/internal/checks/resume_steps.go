@@ -1,0 +1,90 @@
+package checks
+
+import (
+	"slices"
+	"time"
+
+	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
+)
+
+// resumeTwice returns a call that was dropped and resumed twice while it ran, or skips the check.
+func resumeTwice(t *T, s *Session) *droppedCall {
+	// A slow moment can use up the tool's time.
+	for range 3 {
+		call := dropSlowCall(t, s)
+		call.resume().AwaitMessage(t.Slow.Took/4, belongingTo(call.post()))
+		call.last().Drop()
+		switch response := call.last().Response(); {
+		case reportsCancellation(response):
+			t.Skipf("the server stops a call whose connection is dropped")
+		case !response.Exists() && call.resume().StartedAt().Sub(call.post().StartedAt()) < t.Slow.Took*9/10:
+			return call
+		}
+		call.last().Drop()
+	}
+	t.Skipf(slowToolTooQuick)
+	return nil
+}
+
+// pushBesideCall calls the pushing tool until its notification does not come on the call's own stream, or skips the check.
+// It returns the notification if that comes on one of the streams in time.
+func pushBesideCall(t *T, s *Session, limit time.Duration, streams ...*wire.Exchange) (pushCall, wire.Message) {
+	// Some servers take whichever stream is ready first.
+	for range 8 {
+		push := callPushTool(t, s, streams...)
+		if notification := push.await(t, s, limit); !push.Find(push.caused).Exists() {
+			return push, notification
+		}
+	}
+	t.Skipf("the pushing tool notifies on its own call's stream")
+	return pushCall{}, wire.Message{}
+}
+
+func eventIDOf(m wire.Message) string { return m.From.Events()[m.Event].ID }
+
+// readMostProgress hangs up on the slow tool shortly before its end, and returns the progress that had event IDs.
+func readMostProgress(t *T, s *Session) (call *wire.Exchange, seen []wire.Message) {
+	if !t.Slow.Streamed {
+		t.Skipf(slowToolInJSON)
+	}
+	call, count := callSlowTool(t, s), 0
+	call.AwaitMessage(t.Slow.Took+t.Patience(), func(m wire.Message) bool {
+		if progressOf(call)(m) {
+			count++
+		}
+		return m.IsResponse() || count >= max(1, t.Slow.Progress-1)
+	})
+	call.Drop()
+	seen = messagesOf(progressOf(call), call)
+	// Equal notifications could not be told from a repeat.
+	distinct := len(slices.CompactFunc(slices.Clone(seen), sameContent)) == len(seen)
+	if len(seen) == 0 || !distinct || slices.ContainsFunc(seen, func(m wire.Message) bool { return m.Event < 0 || eventIDOf(m) == "" }) {
+		t.Skipf("the slow tool sends no distinct progress notifications with event IDs")
+	}
+	return call, seen
+}
+
+// missedProgress returns a progress value that the call lacks, and that the slow tool sends every time.
+func missedProgress(t *T, s *Session, call *droppedCall) string {
+	values := func(streams ...*wire.Exchange) (all []string) {
+		for _, m := range messagesOf(progressOf(streams[0]), streams...) {
+			all = append(all, m.Get("params.progress").Raw)
+		}
+		return all
+	}
+	got := values(call.legs...)
+	if len(got) >= t.Slow.Progress || failureOf(call.last().Response()) != "" {
+		return ""
+	}
+	usual, again := callSlowTool(t, s), callSlowTool(t, s)
+	if want := values(t.Finish(usual)); len(want) == t.Slow.Progress && slices.Equal(want, values(t.Finish(again))) {
+		// The last may lose a race with the response.
+		for _, value := range want[:len(want)-1] {
+			if !slices.Contains(got, value) {
+				return wire.Excerpt(value)
+			}
+		}
+	}
+	return ""
+}
