@@ -43,7 +43,7 @@ var capacityWhenFull = []*Check{
 		Fix:    "Test the count and take the place in one step, under a lock or in one command to the store, with no await between them.",
 		Run: func(t *T) {
 			c := newCrowd(t, t.Facts)
-			defer c.leave()
+			defer c.disperse()
 			if c.growTo(t.Settings.Cap-1, t.Settings.Parallel); c.refusal != nil && len(c.members) > 0 {
 				c.dismiss()
 			}

@@ -52,8 +52,8 @@ func (c *crowd) mustFill() *crowd {
 func (c *crowd) growTo(size, atOnce int) {
 	for c.refusal = nil; len(c.members) < size && c.refusal == nil; {
 		c.rush(min(atOnce, size-len(c.members)))
-		// Below the cap, a refusal may be a rate limit or a place that is still being freed.
-		if c.refusal != nil && len(c.members) < min(size, c.t.Settings.Cap) {
+		// A rate limit passes, and below the cap so may a place that is still being freed.
+		if c.refusal != nil && (isRateLimit(c.refusal) || len(c.members) < c.t.Settings.Cap) {
 			c.insist()
 		}
 	}
@@ -151,8 +151,8 @@ func (c *crowd) dismiss() {
 	c.members = c.members[1:]
 }
 
-// leave makes room again where the clean-up cannot, by waiting for the members to expire.
-func (c *crowd) leave() {
+// disperse makes room again where the clean-up cannot, by waiting for the members to expire.
+func (c *crowd) disperse() {
 	if !c.facts.Deletes && len(c.members) > 0 {
 		c.t.WaitOut("the TTL", time.Now().Add(c.t.Settings.TTL+ttlMargin(c.t)))
 	}

@@ -28,7 +28,7 @@ type fullHouse struct {
 
 var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
 	c := newCrowd(t, t.Facts)
-	defer c.leave()
+	defer c.disperse()
 	deleted := deletedSession(t)
 	c.mustFill()
 

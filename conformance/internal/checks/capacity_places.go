@@ -90,7 +90,7 @@ var capacityOfPlaces = []*Check{
 				t.Skipf("a cap of one leaves no choice")
 			}
 			c := newCrowd(t, t.Facts)
-			defer c.leave()
+			defer c.disperse()
 			used := t.Client().Open()
 			ping := c.ping(used)
 			for ping.Served() && c.refusal == nil && len(c.members) < t.Settings.Cap+pastTheCap-1 {
@@ -143,7 +143,7 @@ func strainTheCount(t *T, deleted *crowd) (made []*wire.Exchange) {
 		s := t.Client()
 		x := hangUp(t, s.Initialize(flaw, NoBackoff))
 		if made = append(made, x); x.Served() {
-			giveBack(t, s)
+			leave(t, s)
 		}
 	}
 	return made

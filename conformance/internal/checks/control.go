@@ -52,7 +52,7 @@ func isGranted(x *wire.Exchange) bool {
 
 // leave ends a session before its check does, to keep to the session budget.
 func leave(t *T, s *Session) {
-	if s.ID() == "" || t.DeleteRefused {
+	if s.ID() == "" || t.Server.Handshake.DeleteRefused {
 		return
 	}
 	version := versionIn(s.Greeting())

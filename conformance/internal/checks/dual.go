@@ -41,7 +41,7 @@ var dualChecks = []*Check{
 			modern, old := t.Client(socket), t.ClientAt(handshakeEra(t), socket)
 			expectSessionless(t, modern, nil, "before")
 			expectSessionless(t, modern, old.Open(), "during")
-			giveBack(t, old)
+			leave(t, old)
 			expectSessionless(t, modern, nil, "after")
 		},
 	},
@@ -69,7 +69,7 @@ var dualChecks = []*Check{
 				if version := x.Response().Get("result.protocolVersion").Str; version != revision {
 					t.Cite(t.Greeting, x).Flagf("initialize for the listed revision %s settled on %s, want it echoed", revision, wire.Quote(version))
 				}
-				giveBack(t, s)
+				leave(t, s)
 			}
 		},
 	},
@@ -82,7 +82,7 @@ var dualChecks = []*Check{
 		Fix:    "Test the cap only on initialize, not on every request that has no session ID.",
 		Run: func(t *T) {
 			c := newCrowd(t, handshakeEra(t))
-			defer c.leave()
+			defer c.disperse()
 			before := c.mustFill().count()
 			if len(before.alive) > t.Settings.Cap {
 				t.Skipf("the server never became full (see capacity.bounded)")

@@ -15,7 +15,7 @@ var expiryOfIdleSessions = []*Check{
 		ID: "expiry.then-404", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsTTLOrSearch, Uses: expiry,
 		Title: "A POST to an expired session gets 404",
 		Spec:  specSessions, Cause: causeDeadID,
-		Method: "Leaves a session alone for longer than the TTL, then pings it. The status must be 404. With --find-ttl, it judges the first session of the ladder that had ended.",
+		Method: "Leaves a session alone for longer than the TTL, then pings it. The status must be 404. With --find-ttl, it judges the youngest session that had ended, and the TTL found includes any lateness of the sweep.",
 		Why:    "404 is the only signal on which a client opens a new session, and sessions that never expire pile up until memory runs out.",
 		Legal:  "The sweep may be late by --ttl-grace, and may wait for the next initialize. Expiry itself is optional: a session that lives on fails only because --ttl said otherwise.",
 		Fix:    "Drop a session from your session map when its TTL runs out, and answer 404 to any ID that is not in the map. If the sweep is only slow, give its interval as --ttl-grace.",

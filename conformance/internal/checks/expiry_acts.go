@@ -85,7 +85,10 @@ func (tl *timeline) holdStream(s *Session) func() {
 }
 
 // outlastsTTL reports whether the slow tool spans even the idle TTL that its own call renews.
-func outlastsTTL(t *T) bool { return t.Slow.Took >= t.Settings.TTL+200*time.Millisecond }
+func outlastsTTL(t *T) bool {
+	cutOff := !t.Slow.Response.IsResult() && t.Slow.Took > t.Settings.TTL*3/4
+	return cutOff || t.Slow.Took >= t.Settings.TTL+200*time.Millisecond
+}
 
 func (tl *timeline) callAcrossDeadline(s *Session) func() {
 	t := tl.t
@@ -97,7 +100,7 @@ func (tl *timeline) callAcrossDeadline(s *Session) func() {
 		}
 		call := s.StartCall(t.Settings.SlowTool, WithProgress("across-the-ttl"))
 		tl.call.x = call
-		if call.AwaitResponse(t.Slow.Took + max(t.Slow.Took/2, t.Patience())) {
+		if call.AwaitResponse(max(t.Slow.Took, tl.ttl+t.Settings.TTLGrace) + t.Patience()) {
 			tl.call.overAt = time.Now()
 		}
 		call.Drop()

@@ -60,7 +60,7 @@ func searchTTL(t *T) *expiryStory {
 		defer close(climbed)
 		top, e.overdue = s.climb(s.firstLadder()), time.Now()
 	})
-	giveBack(t, used)
+	leave(t, used)
 	for tries := 0; tries < 3 && s.isTooWide() && time.Until(deadline) > ageAtMost(s.ended.ping); tries++ {
 		s.climb(s.ladderWithinRange())
 	}
@@ -147,14 +147,14 @@ func (s *search) probeAt(age time.Duration, enough <-chan struct{}) *rung {
 	session := atRest(s.t, s.t.Client().Open())
 	since := lastUse(session)
 	if s.t.SleepUnless(enough, time.Until(since.Add(age))) {
-		giveBack(s.t, session)
+		leave(s.t, session)
 		return nil
 	}
 	// Queueing for a sweep of its own would make every later rung late.
 	if s.sweeping.TryLock() {
 		defer s.sweeping.Unlock()
 		sweeper := sweepNow(s.t)
-		defer giveBack(s.t, sweeper)
+		defer leave(s.t, sweeper)
 		s.mu.Lock()
 		s.sweptAt = sweeper.Greeting().StartedAt()
 		s.mu.Unlock()
@@ -163,7 +163,7 @@ func (s *search) probeAt(age time.Duration, enough <-chan struct{}) *rung {
 	r := &rung{session: session, idle: time.Since(since), swept: s.sweptAt.Sub(since)}
 	s.mu.Unlock()
 	if r.ping = askAlive(s.t, session); r.ping.Served() {
-		giveBack(s.t, session)
+		leave(s.t, session)
 	}
 	return r
 }

@@ -91,7 +91,7 @@ func (e *expiryStory) followUp(t *T, witness *Session) {
 		if x := control.Ping(); !x.Served() {
 			t.Cite(x).Inconclusivef("after the wait even a new session's ping got %v", x)
 		}
-		giveBack(t, control)
+		leave(t, control)
 	}
 	if t.GetStream {
 		e.get = witness.Get()

@@ -62,7 +62,7 @@ func (tl *timeline) playRound(acts []act, witnesses int) {
 		play := acts[i].open(tl, s)
 		opened()
 		play()
-		giveBack(tl.t, s)
+		leave(tl.t, s)
 	})
 }
 
@@ -91,7 +91,7 @@ func (tl *timeline) watchWitness(count int) {
 	if tl.expires() {
 		tl.followUp(tl.t, s)
 	}
-	tl.t.Parallel(count, func(i int) { giveBack(tl.t, sessions[i]) })
+	tl.t.Parallel(count, func(i int) { leave(tl.t, sessions[i]) })
 }
 
 func (tl *timeline) waitPastTTL(since time.Time, andGrace bool) {
@@ -109,7 +109,7 @@ func (tl *timeline) setOffSweep() *wire.Exchange {
 	defer func() { <-tl.sweeping }()
 	s := sweepNow(tl.t)
 	tl.t.Sleep(tl.t.Settle())
-	giveBack(tl.t, s)
+	leave(tl.t, s)
 	return s.Greeting()
 }
 

@@ -67,13 +67,6 @@ func sweepNow(t *T) *Session {
 	return s
 }
 
-// giveBack frees a session's place before its check ends.
-func giveBack(t *T, s *Session) {
-	if s.ID() != "" && !t.Server.Handshake.DeleteRefused {
-		hangUp(t, s.Delete())
-	}
-}
-
 // ttlMargin is how long after its TTL a session is first probed.
 func ttlMargin(t *T) time.Duration { return 200*time.Millisecond + t.Server.RoundTrip }
 

@@ -21,7 +21,7 @@ var replicaChecks = slices.Concat(replicaSessions, replicaStreams)
 var replicaSessions = []*Check{
 	{
 		ID: sharingCheck, Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsReplicas,
-		Title: "Another instance serves a session or answers 404", Cause: causeDeadID,
+		Title: "Another instance serves a session or answers 404", Cause: causeDeadID, After: []string{"session.unknown-id-404"},
 		Method: "Opens a session on one instance and uses it on the other. It should be served there or get 404, and still work on the first.",
 		Why:    "A client that a load balancer moves can recover from 404 by starting over. From any other error it cannot.",
 		Legal:  "Shared sessions and sticky routing both pass, and the profile says which it is. Replication may take a moment.",
@@ -37,11 +37,7 @@ var replicaSessions = []*Check{
 			if isNotFound(home) && mayHaveExpired(t, home) {
 				t.Inconclusivef("the session expired before the check ended")
 			}
-			mode := stickyReplicas
-			if there.Served() {
-				mode = sharedReplicas
-			}
-			t.Learn(func(p *reports.Profile) { p.Replicas = mode })
+			learnSharing(t, s, there)
 			t.Expect(there).To(BeServed.Or(HaveStatus(404)), "%s on the other instance", there.Request.RPCMethod())
 			if !home.Served() {
 				t.Cite(home).Suspectf("after a request to the other instance, a ping on the first got %v, want a result", home)
@@ -68,7 +64,7 @@ var replicaSessions = []*Check{
 					if made = append(made, x); t.FirstIssuer(x.IssuedID()) != x.Request.URL {
 						t.Cite(x).Given(made...).Flagf("an instance issued a session ID that the other had issued before, want each ID once")
 					}
-					giveBack(t, s)
+					leave(t, s)
 				}
 			}
 		},
@@ -112,6 +108,18 @@ var replicaSessions = []*Check{
 	},
 }
 
+// learnSharing takes being served on the other instance for sharing, unless a made-up ID is served there too.
+func learnSharing(t *T, s *Session, there *wire.Exchange) {
+	mode := stickyReplicas
+	if there.Served() {
+		if t.ResultOf("session.unknown-id-404").IsFinding() && s.Ping(OnReplica, WithSessionID(madeUpID(t, s))).Served() {
+			t.Skipf("the other instance serves any session ID (see session.unknown-id-404)")
+		}
+		mode = sharedReplicas
+	}
+	t.Learn(func(p *reports.Profile) { p.Replicas = mode })
+}
+
 // reachReplica pings the other instance, and allows a moment for the session to arrive there.
 func reachReplica(t *T, s *Session) *wire.Exchange {
 	return t.RetryFor(graceWithinTTL(t), func() *wire.Exchange { return s.Ping(OnReplica) }, BeServed)
@@ -119,11 +127,11 @@ func reachReplica(t *T, s *Session) *wire.Exchange {
 
 // needSharedSessions ends a check, which must come after sharingCheck, unless both instances serve a session.
 func needSharedSessions(t *T) {
-	if t.ResultOf(sharingCheck) != reports.Pass {
+	switch result := t.ResultOf(sharingCheck); {
+	case t.Profile().Replicas == stickyReplicas || result == reports.Skip:
+		t.Skipf("the instances were not seen to share sessions")
+	case result != reports.Pass:
 		t.Blockedf(sharingCheck, "could not tell whether the instances share sessions")
-	}
-	if t.Profile().Replicas != sharedReplicas {
-		t.Skipf("the instances share no sessions")
 	}
 }
 

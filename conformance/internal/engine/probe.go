@@ -206,7 +206,11 @@ func (p *prober) slowToolError() error {
 		}
 	}
 	reason := cmp.Or(failure.Get("error.message").String(), failure.Get("result.content.0.text").String())
-	return fmt.Errorf("the call of --slow-tool %q failed with %s: check its name and arguments", p.settings.SlowTool.Name, wire.Quote(reason))
+	advice := "check its name and arguments"
+	if ttl := p.settings.TTL; ttl > 0 && p.facts[0].Slow.Took > ttl/2 {
+		advice = "the server may end a session during a call, so make the tool quicker than the TTL"
+	}
+	return fmt.Errorf("the call of --slow-tool %q failed with %s: %s", p.settings.SlowTool.Name, wire.Quote(reason), advice)
 }
 
 func (p *prober) replicaError() error {

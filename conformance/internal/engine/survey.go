@@ -34,11 +34,20 @@ func (t *T) survey(s *Session) error {
 	t.EventIDs = sawEventID(s)
 
 	if t.Sessions {
-		end := s.start(http.MethodDelete, "", s.draft(nil))
-		end.AwaitHeaders(t.Patience())
+		end := t.tryDelete(s)
+		if end.Status() == http.StatusNotFound {
+			// The session may have expired while the slow tool ran.
+			end = t.tryDelete(t.Client().Open())
+		}
 		t.Deletes, t.DeleteRefused = end.OK(), end.Status() == http.StatusMethodNotAllowed
 	}
 	return nil
+}
+
+func (t *T) tryDelete(s *Session) *wire.Exchange {
+	end := s.start(http.MethodDelete, "", s.draft(nil))
+	end.AwaitHeaders(t.Patience())
+	return end
 }
 
 func sawEventID(s *Session) bool {
