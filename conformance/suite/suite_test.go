@@ -25,7 +25,7 @@ var (
 
 func TestSuite(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "mcp-conform", Label("whole-suite"))
+	RunSpecs(t, "mcp-conform", Label("whole-suite")) // a label that specs cannot see: ginkgo_test.go filters on it
 }
 
 var _ = suite.Register(func() conformance.Config {
