@@ -128,7 +128,7 @@ var wrongIDChecks = []*Check{
 			s := t.Client().Open()
 			refusedID(t, s)
 			for _, odd := range []struct{ what, id string }{
-				{"the session ID " + inheritedKey + ", which every JavaScript object inherits", inheritedKey},
+				{"the session ID " + inheritedKey + " (a key of every JavaScript object)", inheritedKey},
 				{"a live session ID less its last two characters", s.ID()[:len(s.ID())-2]},
 				{"a live session ID with characters added", s.ID() + "00"},
 			} {
