@@ -3,6 +3,7 @@
 package redisstore_test
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -21,6 +22,8 @@ import (
 var binDir string
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait, so more can run at once than there are cores.
+	must(0, flag.Set("test.parallel", "6"))
 	binDir = must(os.MkdirTemp("", "redisstore"))
 	defer os.RemoveAll(binDir)
 	m.Run()
