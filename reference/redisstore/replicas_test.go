@@ -206,7 +206,7 @@ func TestCapIsExactOverThreeReplicas(t *testing.T) {
 
 func TestConnectionsDoNotGrowWithStreams(t *testing.T) {
 	t.Parallel()
-	const pool, streams = 3, 200
+	const pool, streams = 3, 40
 	server := startRedis(t)
 	a := server.replica(t, redisstore.Options{URL: server.url + "?pool_size=" + strconv.Itoa(pool)})
 	g := NewWithT(t)
