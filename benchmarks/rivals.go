@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// The places in a field of servers.
+const (
+	atBare = iota
+	atReference
+	atMCPGo
+)
+
+func field(reference starter) []starter {
+	return []starter{bare, reference, rival("mcp-go"), rival("go-sdk"), rival("ts-sdk")}
+}
+
+func rivals(ctx context.Context, s settings, out io.Writer) ([]target, error) {
+	names, calls, lives, err := compareCPU(ctx, s, field(serve()))
+	if err != nil {
+		return nil, err
+	}
+	rows := [][]string{{"Server", "CPU per call", "CPU per session", "Idle session", "With a GET stream"}}
+	var idle, streaming []float64
+	for i, start := range field(serve("--max-sessions", "0")) {
+		perSession, idleCell := 0.0, "-"
+		if i != atBare { // which keeps no sessions
+			if perSession, err = idleMemory(ctx, start, s.growth); err != nil {
+				return nil, err
+			}
+			idleCell = kilobytes(perSession)
+		}
+		perStream, err := streamMemory(ctx, start, s.streams)
+		if err != nil {
+			return nil, err
+		}
+		idle, streaming = append(idle, perSession), append(streaming, perStream)
+		rows = append(rows, []string{names[i], microseconds(calls[i].median()), microseconds(lives[i].median()), idleCell, kilobytes(perStream)})
+	}
+	printTable(out, rows)
+	return []target{
+		{"CPU per call", calls[atReference].over(calls[atBare]), 1.75, "× bare"},
+		{"CPU per call", calls[atReference].over(calls[atMCPGo]), 0.45, "× mcp-go"},
+		{"CPU per session", lives[atReference].over(lives[atBare]), 1.6, "× bare"},
+		{"Memory per idle session", idle[atReference] / 1e3, 1, "KB"},
+		{"Memory per session with a GET stream", streaming[atReference] / streaming[atBare], 1.2, "× bare"},
+	}, nil
+}
+
+// compareCPU measures each server's CPU per call, and per initialize, initialized and DELETE.
+func compareCPU(ctx context.Context, s settings, field []starter) (names []string, calls, lives []samples, err error) {
+	var callBursts, lifeBursts []func() (float64, error)
+	for _, start := range field {
+		server, err := start(ctx)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		defer server.Stop()
+		names = append(names, server.name)
+		callBursts = append(callBursts, server.burst(ctx, s.burst, (*client).echo))
+		lifeBursts = append(lifeBursts, server.burst(ctx, s.burst, (*client).openAndDelete))
+	}
+	// Calls come first, so that whatever a server keeps of deleted sessions does not bear on them.
+	if calls, err = interleave(s.rounds, callBursts...); err == nil {
+		lives, err = interleave(s.rounds, lifeBursts...)
+	}
+	return names, calls, lives, err
+}
+
+// burst connects anew each round, since Node closes a connection that is idle for 5 s.
+func (s *server) burst(ctx context.Context, length time.Duration, step func(*client) error) func() (float64, error) {
+	return func() (float64, error) {
+		l, err := s.load()
+		if err != nil {
+			return 0, err
+		}
+		defer l.close()
+		if err := l.openSessions(); err != nil {
+			return 0, err
+		}
+		return l.cpuEach(ctx, after(length), step)
+	}
+}
+
+// growthEach returns by how many bytes a fresh server grows for each thing that add counts.
+// Sessions come and go first, so that the heap that any traffic needs is there already.
+func growthEach(ctx context.Context, start starter, add func(s *server, before float64) (int, error)) (float64, error) {
+	s, err := start(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Stop()
+	if err := s.repeat(ctx, 1000, (*client).openAndDelete); err != nil {
+		return 0, err
+	}
+	before, _, err := s.resident()
+	if err != nil {
+		return 0, err
+	}
+	count, err := add(s, before)
+	if err != nil {
+		return 0, err
+	}
+	now, _, err := s.resident()
+	return (now - before) / float64(count), err
+}
+
+// idleMemory opens sessions until the server has grown by so many bytes, since no
+// one number of sessions suits servers that are a hundred times apart.
+func idleMemory(ctx context.Context, start starter, growth int) (float64, error) {
+	const batch, most = 500, 500_000
+	return growthEach(ctx, start, func(s *server, before float64) (count int, err error) {
+		for now := before; err == nil && now < before+float64(growth) && count < most; count += batch {
+			if err = s.repeat(ctx, batch, (*client).open); err == nil {
+				now, _, err = s.resident()
+			}
+		}
+		return count, err
+	})
+}
+
+func streamMemory(ctx context.Context, start starter, count int) (float64, error) {
+	var mu sync.Mutex
+	var streams []*conn
+	defer func() {
+		for _, stream := range streams {
+			stream.Close()
+		}
+	}()
+	return growthEach(ctx, start, func(s *server, _ float64) (int, error) {
+		return count, s.repeat(ctx, count, func(c *client) error {
+			if err := c.open(); err != nil {
+				return err
+			}
+			stream, err := dial(s.URL)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			streams = append(streams, stream)
+			mu.Unlock()
+			return stream.openStream(http.MethodGet, c.session, "")
+		})
+	})
+}
