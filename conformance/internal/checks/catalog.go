@@ -24,10 +24,10 @@ var listChecks = []*Check{
 		Run: func(t *T) {
 			all := readListings.Of(t)
 			if len(all) == 0 {
-				skipUndeclared(t, mainLists)
+				skipUndeclared(t, MainLists)
 			}
 			var unread *wire.Exchange
-			for _, list := range mainLists {
+			for _, list := range MainLists {
 				if all[list] == nil {
 					continue
 				}
@@ -59,7 +59,7 @@ var listChecks = []*Check{
 		Fix:    "Add the capability to the result of initialize and of server/discover. With an SDK, register the entries before the server starts.",
 		Run: func(t *T) {
 			requireCapabilities(t)
-			undeclared := slices.DeleteFunc(slices.Clone(mainLists), t.Declares)
+			undeclared := slices.DeleteFunc(slices.Clone(MainLists), t.Declares)
 			if len(undeclared) == 0 {
 				t.Skipf("the server declares tools, prompts and resources alike")
 			}

@@ -2,16 +2,13 @@ package checks
 
 import (
 	"net/http"
+	"slices"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
-var (
-	// mainLists are those that a declared capability obliges a server to serve.
-	mainLists = []List{ToolList, PromptList, ResourceList}
-	allLists  = []List{ToolList, PromptList, ResourceList, TemplateList}
-)
+var allLists = slices.Concat(MainLists, []List{TemplateList})
 
 // listings holds a walk through each list whose capability is declared.
 type listings map[List]*Listing

@@ -89,7 +89,7 @@ func eachSampleRequest(t *T, judge func(method string, send flawedSender)) {
 	}
 	judge(list, func(flaws ...Option) *wire.Exchange {
 		x := c.free(c.Request(list, nil, flaws...))
-		// A list may be large, so its valid form is sent only where the refusal leaves a doubt.
+		// The valid form is sent only where the refusal leaves a doubt.
 		if !x.Served() && x.Status() != http.StatusBadRequest {
 			if valid := c.free(c.Request(list, nil)); !valid.Served() {
 				t.Cite(valid).Blockedf("catalog.declared-lists-answer", "a valid %s got %v", list, valid)

@@ -32,7 +32,7 @@ var modernHeaderChecks = []*Check{
 					expectMismatch(t, x, method+" with one version in its header and another in _meta")
 				}
 				if t.Server.Handshake != nil && method != t.Marker {
-					return // its older half may well serve a list, however large
+					return // its older half may well serve a list
 				}
 				if x := send(WithoutHeader(wire.VersionHeader)); t.Server.Handshake == nil || x.Served() && !speaksHeaderless(t) {
 					expectMismatch(t, x, method+" without MCP-Protocol-Version")

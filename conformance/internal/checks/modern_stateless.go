@@ -21,7 +21,7 @@ var modernStatelessChecks = []*Check{
 		Legal:  "Lists may change over time, and their order is free. Connections that reach different releases of the server are inconclusive. A list of over 20 pages is left out.",
 		Fix:    "Build each list from the request and its credential alone. Keep nothing on the connection, such as the capabilities of an earlier request.",
 		Run: func(t *T) {
-			short := slices.DeleteFunc(readListings.Of(t).served(t, mainLists...), func(listing *Listing) bool {
+			short := slices.DeleteFunc(readListings.Of(t).served(t, MainLists...), func(listing *Listing) bool {
 				return len(listing.Pages) > maxComparedPages || listing.Limit != "" || !listing.Last().Served()
 			})
 			if len(short) == 0 {

@@ -46,6 +46,8 @@ type Facts struct {
 	// ParamHeaders are the Mcp-Param headers that each of the user's tools is due, by tool name and before encoding.
 	ParamHeaders map[string]http.Header
 
+	// heavy are the lists that are too large or slow to ask for again and again.
+	heavy []List
 	// broken is the finding that leaves nothing to check at this revision.
 	broken *blame
 }
@@ -61,14 +63,4 @@ type SlowCall struct {
 	// Progress counts the progress notifications on the call's own stream.
 	Progress int
 	Response wire.Message
-}
-
-// DeclaredList is the list method of a declared capability, such as "tools/list". It is empty if there is none.
-func (f *Facts) DeclaredList() string {
-	for _, list := range []List{ToolList, PromptList, ResourceList} {
-		if f.Declares(list) {
-			return list.Method
-		}
-	}
-	return ""
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -29,12 +30,40 @@ var (
 	ToolList     = List{"tools", "tools/list", "tools", "name"}
 	PromptList   = List{"prompts", "prompts/list", "prompts", "name"}
 	ResourceList = List{"resources", "resources/list", "resources", "uri"}
-	// TemplateList is the one list that a server with its capability need not serve.
 	TemplateList = List{"resources", "resources/templates/list", "resourceTemplates", "uriTemplate"}
+
+	// MainLists are those that a declared capability obliges a server to serve.
+	MainLists = []List{ToolList, PromptList, ResourceList}
 )
 
 // Declares reports whether the server declared the list's capability.
 func (f *Facts) Declares(list List) bool { return f.Capabilities.Get(list.Capability).IsObject() }
+
+// DeclaredList is the method of a declared list that is light enough for any check to ask for, such as "tools/list". It is empty if there is none.
+func (f *Facts) DeclaredList() string {
+	for _, list := range MainLists {
+		if f.Declares(list) && !slices.Contains(f.heavy, list) {
+			return list.Method
+		}
+	}
+	return ""
+}
+
+// weighLists finds the first light list. Dozens of checks ask for one, and megabytes each time would weigh on both sides.
+func (t *T) weighLists(s *Session) {
+	const light = 256 << 10
+	for _, list := range MainLists {
+		if !t.Declares(list) {
+			continue
+		}
+		x := s.Start(list.Method, nil)
+		if x.AwaitResponse(t.Patience()) && x.Received() <= light {
+			return
+		}
+		x.Drop()
+		t.heavy = append(t.heavy, list)
+	}
+}
 
 // On returns what a page has in the place of its entries, array or not.
 func (l List) On(page *wire.Exchange) gjson.Result { return page.Response().Get("result." + l.Member) }

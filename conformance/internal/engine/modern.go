@@ -34,6 +34,7 @@ func (p *prober) probeModern(patience time.Duration, shakesHands bool) (spoken *
 		}
 		spoken = t.Facts
 		t.Greeting, t.Capabilities, t.RepliesStream = x, x.Response().Get("result.capabilities"), x.IsStream()
+		t.weighLists(s)
 		t.ParamHeaders = t.findParamHeaders(s)
 		return t.timeSlowTool(s)
 	})
@@ -77,7 +78,7 @@ func (t *T) findModernMarker(s *Session, discovery *wire.Exchange) bool {
 	if isModern(discovery) {
 		return true
 	}
-	for _, list := range []List{ToolList, PromptList, ResourceList} {
+	for _, list := range MainLists {
 		if isModern(s.Request(list.Method, nil)) {
 			t.Marker = list.Method
 			return true

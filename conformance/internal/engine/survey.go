@@ -17,6 +17,8 @@ func (t *T) survey(s *Session) error {
 		return err
 	}
 
+	t.weighLists(s)
+
 	// The session's own socket is left behind here, which a server must not mind.
 	s.defaults = nil
 	get := s.StartGet()
