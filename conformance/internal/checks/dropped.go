@@ -59,7 +59,8 @@ func (d *droppedCall) resume() *wire.Exchange {
 
 // awaitResponse reads the last leg, and resumes again as often as the server closes it with a retry field or a new event ID.
 func (d *droppedCall) awaitResponse(limit time.Duration) wire.Message {
-	isOwn := func(m wire.Message) bool { return m.IsResponse() && belongingTo(d.post())(m) }
+	// An id that has changed its type is for the jsonrpc checks.
+	isOwn := func(m wire.Message) bool { return m.IsResponse() && m.Get("id").String() == d.post().Request.RPCID() }
 	for deadline := time.Now().Add(limit); ; d.resume() {
 		leg := d.last()
 		awaitInSession(d.t, d.s, time.Until(deadline), func(step time.Duration) bool { return leg.AwaitMessage(step, isOwn).Exists() || leg.Ended() })

@@ -44,6 +44,9 @@ var betweenRequestsChecks = []*Check{
 				// A garbled id is for the jsonrpc checks.
 				if response := x.Response(); !response.Exists() || !x.OK() && !belongingTo(x)(response) {
 					needLiveSession(t, s)
+					if method := x.Request.RPCMethod(); method != "tools/call" && !s.Request(method, nil).Response().Exists() {
+						t.Cite(x).Inconclusivef("%s gets no response even by itself: got %v", x.Request.Label(), x)
+					}
 					t.Cite(x).Suspectf("%s, one of %d requests at once, got %v, want its response", x.Request.Label(), len(requests), x)
 				}
 			}
