@@ -42,6 +42,7 @@ var capacityWhenFull = []*Check{
 		Legal:  "A server that evicts may admit them all, and may take a moment to evict.",
 		Fix:    "Test the count and take the place in one step, under a lock or in one command to the store, with no await between them.",
 		Run: func(t *T) {
+			needRoomAgain(t)
 			c := newCrowd(t, t.Facts)
 			defer c.disperse()
 			if c.growTo(t.Settings.Cap-1, t.Settings.Parallel); c.refusal != nil && len(c.members) > 0 {
@@ -52,6 +53,9 @@ var capacityWhenFull = []*Check{
 			c.rush(1 + pastTheCap)
 			found := c.count()
 			expectWithinCap(t, found, "after a race for the last place")
+			if len(c.members) == 0 {
+				t.Inconclusivef("no place was free to race for: initialize got %v", c.refusal)
+			}
 			if c.refusal == nil && len(found.beforeTheirTime(t)) == 0 {
 				t.Inconclusivef(fillTooSlow)
 			}

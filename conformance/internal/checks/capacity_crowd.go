@@ -43,7 +43,8 @@ func (c *crowd) fill() *crowd {
 // mustFill is fill for a check that needs sessions of its own.
 func (c *crowd) mustFill() *crowd {
 	if len(c.fill().members) == 0 {
-		c.t.Cite(c.refusal).Inconclusivef("the server was full before the check began: initialize got %v", c.refusal)
+		c.t.Cite(c.refusal).Inconclusivef("the server was full before the check began: initialize got %v; "+
+			"if it has no other clients it does not free places, so restart it and try --only capacity", c.refusal)
 	}
 	return c
 }
@@ -145,10 +146,11 @@ func (c *crowd) forEach(do func(i int, s *Session)) {
 	})
 }
 
-// dismiss deletes the oldest member.
-func (c *crowd) dismiss() {
-	hangUp(c.t, c.t.Delete(c.members[0]))
-	c.members = c.members[1:]
+// dismiss sends DELETE for the newest member, which is the last to expire.
+func (c *crowd) dismiss() *wire.Exchange {
+	newest := c.members[len(c.members)-1]
+	c.members = c.members[:len(c.members)-1]
+	return hangUp(c.t, c.unthrottled(func() *wire.Exchange { return newest.Delete(NoBackoff) }))
 }
 
 // disperse makes room again where the clean-up cannot, by waiting for the members to expire.

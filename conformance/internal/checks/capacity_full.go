@@ -24,6 +24,9 @@ type fullHouse struct {
 	census
 	// get was sent in a live session, and deletedPing with an ID that got 404 before the fill. Either may be nil.
 	get, deletedPing *wire.Exchange
+	// stillFull is the refusal that outlasted the DELETEs in freeing. It is nil if one of them made room.
+	stillFull *wire.Exchange
+	freeing   []*wire.Exchange
 }
 
 var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
@@ -50,6 +53,14 @@ var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
 		newest := c.members[len(c.members)-1]
 		house.get = c.unthrottled(func() *wire.Exchange { return newest.Get(NoBackoff) })
 		house.get.Drop()
+	}
+	// This cannot wait for a fill of its own: where places are never freed, there is no second one.
+	for house.policy == refuses && t.Deletes && len(house.freeing) < 2 && len(c.members) > 0 {
+		house.freeing = append(house.freeing, c.dismiss())
+		c.insist()
+		if house.stillFull = c.refusal; house.stillFull == nil {
+			break
+		}
 	}
 	t.Learn(func(p *reports.Profile) { p.WhenFull = cmp.Or(house.policy, p.WhenFull) })
 	return house
@@ -102,6 +113,13 @@ func whenRefusing(t *T) fullHouse {
 	}
 	t.GivenSessions(house.admitted)
 	return house
+}
+
+// needRoomAgain skips a check that has to fill the server anew, if the first fill is still holding it.
+func needRoomAgain(t *T) {
+	if pastCap.Of(t).stillFull != nil {
+		t.Skipf("the server stays full (see capacity.slot-freed-by-delete)")
+	}
 }
 
 func whenEvicting(t *T) fullHouse {

@@ -13,17 +13,20 @@ var capacityOfPlaces = []*Check{
 		Title: "DELETE frees a place", Cause: causePlaceKept,
 		Method: "Fills the server until it refuses, deletes one session, and sends initialize. It should be served.",
 		Why:    "A count that only goes up leaves an empty server refusing everyone until it is restarted.",
-		Legal:  "The teardown may take a moment. Another client may take the place, so the refusal has to show twice.",
+		Legal:  "The teardown may take a moment. Another client may take the place, so a second session is deleted before the refusal counts.",
 		Fix:    "Use the size of the session map as the count, or release the place in the one function through which every session ends.",
 		Run: func(t *T) {
 			if !t.Deletes {
 				t.Skipf("the server does not let clients end sessions")
 			}
-			c := fillToRefusal(t)
-			c.dismiss()
-			if !c.insist() {
-				excuseRateLimit(t, c.refusal)
-				t.Cite(c.refusal).GivenSessions(len(c.members)).Suspectf("after a DELETE at the cap, initialize got %v, want a result", c.refusal)
+			house := whenRefusing(t)
+			if house.stillFull != nil {
+				excuseRateLimit(t, house.stillFull)
+				t.Cite(house.stillFull).Given(house.freeing...).GivenSessions(t.Settings.Cap-len(house.freeing)).Flagf(
+					"after a DELETE at the cap, which got %d, initialize got %v, want a result", house.freeing[0].Status(), house.stillFull)
+			}
+			if !house.freeing[len(house.freeing)-1].OK() {
+				t.Inconclusivef(fillTooSlow)
 			}
 		},
 	},
@@ -46,7 +49,7 @@ var capacityOfPlaces = []*Check{
 				return
 			}
 			if t.WaitOut("the TTL's grace", due.Add(t.Settings.TTLGrace)); !c.insist() {
-				t.Cite(c.refusal).Suspectf("with every session idle past the TTL and its grace, initialize got %v, want a result", c.refusal)
+				t.Cite(c.refusal).Flagf("with every session idle past the TTL and its grace, initialize got %v, want a result", c.refusal)
 			}
 		},
 	},
@@ -69,7 +72,11 @@ var capacityOfPlaces = []*Check{
 			before, after := len(first.members), len(second.members)
 			if after < before {
 				excuseRateLimit(t, second.refusal)
-				t.Cite(second.refusal).GivenSessions(after).Suspectf("%d sessions fitted at first and only %d the second time, want as many", before, after)
+				flag := t.Cite(second.refusal).GivenSessions(t.Settings.Cap - 1).Suspectf
+				if after == 0 {
+					flag = t.Flagf // a second try would find no room
+				}
+				flag("%d sessions fitted at first and only %d the second time, want as many", before, after)
 			}
 			if after > t.Settings.Cap {
 				if alive := second.count().alive; len(alive) > max(before, t.Settings.Cap) {
@@ -115,6 +122,7 @@ const causePlaceKept = "place-kept"
 // fillToRefusal fills a server that is known to refuse, or ends the check.
 func fillToRefusal(t *T) *crowd {
 	whenRefusing(t)
+	needRoomAgain(t)
 	c := newCrowd(t, t.Facts).mustFill()
 	if c.refusal == nil {
 		t.Inconclusivef(fillTooSlow)
