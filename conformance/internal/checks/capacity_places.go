@@ -106,7 +106,11 @@ var capacityOfPlaces = []*Check{
 				c.growTo(len(c.members)+max(1, step), t.Settings.Parallel)
 				ping = c.ping(used)
 			}
-			switch found := c.count(); {
+			found := c.count()
+			if ping.Served() {
+				ping = c.ping(used) // the last eviction may have taken a moment
+			}
+			switch {
 			case ping.Served() && len(found.beforeTheirTime(t)) > 0:
 			case ping.Served() || mayHaveExpired(t, ping) || len(found.alive) < 2:
 				t.Inconclusivef("the server was never seen to choose between a session in use and an idle one: try a longer TTL, with no other clients")

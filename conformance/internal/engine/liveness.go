@@ -119,6 +119,8 @@ func (t *T) knock() *wire.Exchange {
 	switch {
 	case stranger.OK() && stranger.Response().Exists(), BeRefused.Holds(stranger) && stranger.Status() != http.StatusTooManyRequests:
 		return nil
+	case counting && t.Settings.Cap > 0 && stranger.Status() == http.StatusServiceUnavailable:
+		return nil // the check may be holding it full, and the last phase asks again
 	case stranger.Err() != nil || t.IsModern():
 		return stranger
 	case counting:
