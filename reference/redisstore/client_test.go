@@ -143,10 +143,11 @@ func (r *reply) rest() (messages []gjson.Result) {
 	return messages
 }
 
-func (r *reply) last() (m gjson.Result) {
-	for _, m = range r.rest() {
+func (r *reply) last() gjson.Result {
+	if messages := r.rest(); len(messages) > 0 {
+		return messages[len(messages)-1]
 	}
-	return m
+	return gjson.Result{}
 }
 
 // finish waits for the end of the reply, and returns its status.

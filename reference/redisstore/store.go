@@ -122,11 +122,7 @@ func (s store) Count(ctx context.Context) (int, error) {
 }
 
 func (s store) Subscribers(ctx context.Context, topic string) ([]string, error) {
-	var ids []string
 	scan := s.client.SScan(ctx, s.opts.Prefix+"topic:"+topic, 0, "", scanBatch).Iterator()
-	for scan.Next(ctx) {
-		ids = append(ids, scan.Val())
-	}
-	slices.Sort(ids) // a scan may give a member twice
-	return slices.Compact(ids), s.failure(scan.Err())
+	ids := slices.Compact(slices.Sorted(scan.Vals(ctx))) // a scan may give a member twice
+	return ids, s.failure(scan.Err())
 }
