@@ -117,7 +117,7 @@ var initChecks = slices.Concat([]*Check{
 			if answered := BeHandled.Holds(probe) && probe.Response().Exists(); !answered && !BeRefused.Holds(probe) || probe.Throttled() {
 				t.Cite(probe).Flagf("server/discover got %v, want a 4xx or a JSON-RPC response", probe)
 			}
-			t.Expect(t.Client(socket).Initialize()).To(BeServed, "initialize after server/discover")
+			t.Expect(t.Client(socket).Initialize()).To(BeServed, "initialize after server/discover on the same connection")
 		},
 	},
 })
