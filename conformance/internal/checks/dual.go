@@ -66,7 +66,9 @@ var dualChecks = []*Check{
 				s := t.ClientAt(t.Server.Handshake, WithVersion(revision))
 				x := s.Initialize()
 				t.Expect(x).To(BeServed, "initialize for the listed revision %s", revision)
-				if version := x.Response().Get("result.protocolVersion").Str; version != revision {
+				if version := versionIn(x); version == "" {
+					t.Cite(x).Blockedf("init.result-shape", "the initialize result names no version")
+				} else if version != revision {
 					t.Cite(t.Greeting, x).Flagf("initialize for the listed revision %s settled on %s, want it echoed", revision, wire.Quote(version))
 				}
 				leave(t, s)

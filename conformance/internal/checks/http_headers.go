@@ -17,7 +17,7 @@ var headerChecks = []*Check{
 		Spec:   specProtocolHeader,
 		Method: "After the handshake, sends a request, and a GET where there is a stream, with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",
 		Why:    "The client would otherwise go on as if its version were understood, and misread what comes back.",
-		Legal:  "The 400 may have any body, and a GET may get 405, as it does in newer revisions. No real revision is tried, since the server may support one that was not negotiated.",
+		Legal:  "The 400 may have any body, and a GET may get 405 or 409, which say that there is no stream for it. No real revision is tried, since the server may support one that was not negotiated.",
 		Fix:    "On every request after initialize, GET included, answer 400 if MCP-Protocol-Version is present and not in your list of supported versions.",
 		Run: func(t *T) {
 			s := t.Open()
@@ -30,9 +30,10 @@ var headerChecks = []*Check{
 			}
 			for _, version := range versions {
 				requireServed(t, s.Ping())
-				if x := s.Get(WithVersion(version)); x.Status() == http.StatusMethodNotAllowed {
-					t.Notef("GET with MCP-Protocol-Version: %s gets 405", version)
-				} else {
+				switch x := s.Get(WithVersion(version)); x.Status() {
+				case http.StatusMethodNotAllowed, http.StatusConflict:
+					t.Notef("GET with MCP-Protocol-Version: %s gets %d, so no stream was to be had", version, x.Status())
+				default:
 					t.Expect(x).To(HaveStatus(400), "GET with MCP-Protocol-Version: %s", version)
 				}
 			}

@@ -161,6 +161,9 @@ func (r *run) foregone(j *job) *verdict {
 	if j.facts.broken != nil {
 		return j.facts.broken.verdictFor(j.check)
 	}
+	if old := r.server.Handshake; j.check.Group() == "dual" && old != nil && old.broken != nil {
+		return old.broken.verdictFor(j.check) // these checks need both eras to work
+	}
 	return nil
 }
 
