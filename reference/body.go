@@ -19,7 +19,7 @@ func (s *Server) limitBodyTime(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 	// A browser sends other types across origins without asking first.
-	if mediaType(r.Header.Get("Content-Type")) != "application/json" {
+	if mediaType(header(r, "Content-Type")) != "application/json" {
 		return nil, refuse(http.StatusUnsupportedMediaType, "Content-Type must be application/json")
 	}
 	limit := int64(s.opts.Limits.BodyBytes)

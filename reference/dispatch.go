@@ -114,7 +114,7 @@ func (s *Server) respond(c *Call, trailer trailerKind, result any, err error) re
 	}
 	var encoded []byte
 	if err == nil {
-		encoded, err = jsonrpc.Marshal(result)
+		encoded, err = encodeResult(result)
 	}
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return c.fail(failure)

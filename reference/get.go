@@ -25,7 +25,7 @@ func (s *Server) serveGet(w http.ResponseWriter, r *http.Request, user User) *re
 	if _, sse := accepted(r); !sse {
 		return refuse(http.StatusNotAcceptable, "Accept must list text/event-stream")
 	}
-	resumeFrom := r.Header.Get(headerResume)
+	resumeFrom := header(r, headerResume)
 	reader, err := s.follow(lease, resumeFrom)
 	if err != nil {
 		return s.sessionRefusal(err)

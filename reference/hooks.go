@@ -1,6 +1,8 @@
 package reference
 
 import (
+	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -58,8 +60,14 @@ func (l *hookList) all() []Hooks {
 	return l.list
 }
 
+// debug allocates nothing while its level is off, unlike Logger.Debug.
+func (s *Server) debug(message string, attrs ...slog.Attr) {
+	s.opts.Logger.LogAttrs(context.Background(), slog.LevelDebug, message, attrs...)
+}
+
 func (s *Server) sessionStarted(r session.Record) {
-	s.opts.Logger.Debug("session started", "session", session.ShortID(r.ID), "revision", r.Revision, "client", r.Client.Name, "user", r.Owner)
+	s.debug("session started", slog.String("session", session.ShortID(r.ID)),
+		slog.String("revision", r.Revision), slog.String("client", r.Client.Name), slog.String("user", r.Owner))
 	for _, h := range s.hooks.all() {
 		if h.SessionStarted != nil {
 			h.SessionStarted(r)
@@ -68,7 +76,7 @@ func (s *Server) sessionStarted(r session.Record) {
 }
 
 func (s *Server) sessionEnded(e session.Ended) {
-	s.opts.Logger.Debug("session ended", "session", session.ShortID(e.Record.ID), "reason", e.Reason)
+	s.debug("session ended", slog.String("session", session.ShortID(e.Record.ID)), slog.String("reason", string(e.Reason)))
 	for _, h := range s.hooks.all() {
 		if h.SessionEnded != nil {
 			h.SessionEnded(e.Record, e.Reason)
@@ -77,7 +85,7 @@ func (s *Server) sessionEnded(e session.Ended) {
 }
 
 func (s *Server) sessionRefused(why error) {
-	s.opts.Logger.Debug("session refused", "error", why)
+	s.debug("session refused", slog.Any("error", why))
 	for _, h := range s.hooks.all() {
 		if h.SessionRefused != nil {
 			h.SessionRefused(why)

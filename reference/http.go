@@ -17,6 +17,14 @@ const (
 	headerResume   = "Last-Event-Id"
 )
 
+// header is r.Header.Get for a name that is in that form already.
+func header(r *http.Request, name string) string {
+	if values := r.Header[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
 // ServeHTTP serves the MCP endpoint, at whatever path the Server is mounted. With
 // Auth, mount it at /.well-known/oauth-protected-resource/ too.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -91,7 +99,7 @@ func (s *Server) sessionID(r *http.Request) (string, *refusal) {
 	if f := s.checkRevisionHeader(r); f != nil {
 		return "", f
 	}
-	id := r.Header.Get(headerSession)
+	id := header(r, headerSession)
 	if id == "" { // session.missing-id-400
 		return "", refuse(http.StatusBadRequest, "the Mcp-Session-Id header is missing: send initialize to get one")
 	}
@@ -100,7 +108,7 @@ func (s *Server) sessionID(r *http.Request) (string, *refusal) {
 
 // checkRevisionHeader lets the header be absent (http.missing-version-served), but not wrong (http.bad-version-400).
 func (s *Server) checkRevisionHeader(r *http.Request) *refusal {
-	if named := r.Header.Get(headerRevision); named != "" && !isHandshakeRevision(named) {
+	if named := header(r, headerRevision); named != "" && !isHandshakeRevision(named) {
 		if named == revModern && s.opts.Eras == BothEras {
 			return refuse(http.StatusBadRequest, "revision %s has no sessions, and only POST", revModern)
 		}
@@ -135,7 +143,9 @@ func mediaType(value string) string {
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	h := w.Header()
 	h["Content-Type"] = []string{"application/json"}
-	h["Content-Length"] = []string{strconv.Itoa(len(body))}
+	if len(body) > 1<<10 { // net/http measures a short body itself, for less
+		h["Content-Length"] = []string{strconv.Itoa(len(body))}
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has gone cannot be told
 }

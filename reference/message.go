@@ -58,7 +58,7 @@ func (s *Server) decode(data []byte) (inbound, *Error) {
 	in := inbound{make([]message, len(envelopes)), batch}
 	for i := range in.messages {
 		m := &in.messages[i]
-		if m.Message = envelopes[i]; m.Params != nil {
+		if m.Message = envelopes[i]; m.Params != nil && !m.params.decodeCall(m.Params) {
 			m.badParams = decodeParams(m.Params, &m.params)
 		}
 	}

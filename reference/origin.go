@@ -16,7 +16,7 @@ func (s *Server) checkOrigin(w http.ResponseWriter, r *http.Request) *refusal {
 	if !isLoopback(name) && !listed(s.opts.AllowedHosts, name) && !listed(s.opts.AllowedHosts, r.Host) { // security.host-checked
 		return refuse(http.StatusForbidden, "host %q is not among this server's allowed hosts", r.Host)
 	}
-	origin := r.Header.Get("Origin")
+	origin := header(r, "Origin")
 	if origin == "" {
 		return nil // not a browser
 	}
@@ -34,7 +34,7 @@ func (s *Server) checkOrigin(w http.ResponseWriter, r *http.Request) *refusal {
 func (s *Server) servePreflight(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Allow", s.allowedMethods())
-	if r.Header.Get("Origin") != "" {
+	if header(r, "Origin") != "" {
 		h.Set("Access-Control-Allow-Methods", s.allowedMethods())
 		// Each tool may have Mcp-Param headers of its own, so no fixed list would do.
 		h["Access-Control-Allow-Headers"] = r.Header["Access-Control-Request-Headers"]

@@ -31,7 +31,7 @@ func (s *Server) servePost(w http.ResponseWriter, r *http.Request, user User) *r
 	}
 
 	switch first := &in.messages[0]; {
-	case s.isModern(first, r.Header.Get(headerRevision)):
+	case s.isModern(first, header(r, headerRevision)):
 		f = s.postModern(out, r, in, user)
 	case first.Method == "initialize" && first.IsRequest() && !in.batch:
 		f = s.postInitialize(w, r, first, user)
@@ -91,7 +91,7 @@ func (s *Server) postStateless(out *reply, r *http.Request, in inbound, user Use
 	if f := s.checkRevisionHeader(r); f != nil {
 		return f
 	}
-	from := peer{revision: cmp.Or(r.Header.Get(headerRevision), revBatches), user: user}
+	from := peer{revision: cmp.Or(header(r, headerRevision), revBatches), user: user}
 	if f := s.admit(r.Context(), in, from); f != nil {
 		return f
 	}

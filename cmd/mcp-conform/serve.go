@@ -50,6 +50,7 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	defer raiseHeapFloor()()
 	disconnect, err := flags.redis.connect(cmd.Context(), &opts)
 	if err != nil {
 		return err

@@ -29,6 +29,7 @@ func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
 // Decode reads one message or a batch, nested no deeper than maxDepth. With a
 // failure it returns the messages too if they could be read, for the sake of their ids.
+// They may share memory with data.
 func Decode(data []byte, maxDepth int) (messages []Message, batch bool, failure *Error) {
 	if !utf8.Valid(data) {
 		return nil, false, Errorf(ParseError, "the message is not UTF-8")
@@ -39,7 +40,11 @@ func Decode(data []byte, maxDepth int) (messages []Message, batch bool, failure 
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var err error
 	if batch = jsontext.Value(data).Kind() == '['; batch {
-		err = Unmarshal(data, &messages)
+		var all []Message // so that only a batch puts its slice on the heap
+		err = Unmarshal(data, &all)
+		messages = all
+	} else if m, ok := decodeUsual(data); ok {
+		messages = []Message{m}
 	} else {
 		messages = make([]Message, 1)
 		err = Unmarshal(data, &messages[0])

@@ -46,7 +46,8 @@ func Marshal(v any) ([]byte, error) { return json.Marshal(v, appTypes) }
 // Validator checks values against one schema, formats included.
 type Validator struct {
 	compiled *validation.Schema
-	defaults []byte // an object of the top-level properties' defaults, or nil
+	flat     *flatSchema // nil unless the schema is that simple
+	defaults []byte      // an object of the top-level properties' defaults, or nil
 }
 
 // Compile checks a schema, in draft 2020-12 unless it names another. It follows
@@ -68,7 +69,7 @@ func Compile(s *jsonschema.Schema) (*Validator, error) {
 	if err := compiler.AddResource(location, document); err != nil {
 		return nil, err
 	}
-	v := new(Validator)
+	v := &Validator{flat: flatten(text)}
 	if v.compiled, err = compiler.Compile(location); err != nil {
 		return nil, err
 	}
@@ -84,9 +85,12 @@ func Compile(s *jsonschema.Schema) (*Validator, error) {
 	return v, err
 }
 
-// Decode validates data and decodes it into target, over the schema's defaults.
-// Its error names the fields at fault.
+// Decode validates data, which must be well-formed JSON, and decodes it into target,
+// over the schema's defaults. Its error names the fields at fault.
 func (v *Validator) Decode(data []byte, target any) error {
+	if v.flat.accepts(data) && json.Unmarshal(data, target, appTypes) == nil {
+		return nil
+	}
 	var value any
 	if err := json.Unmarshal(data, &value, appTypes); err != nil {
 		return describe(err)
