@@ -43,7 +43,7 @@ var modes = map[string]func(context.Context, settings, io.Writer) ([]target, err
 }
 
 func main() {
-	s := settings{streams: 4000, growth: 64 << 20}
+	s := settings{streams: 6000, growth: 64 << 20}
 	flag.IntVar(&s.rounds, "rounds", 9, "how often each CPU cost or time is measured")
 	flag.DurationVar(&s.burst, "burst", time.Second, "how long one round loads one server")
 	flag.IntVar(&s.sessions, "sessions", 1_000_000, "the large number of sessions (million)")

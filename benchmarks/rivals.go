@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"net/http"
-	"sync"
 	"time"
 )
 
@@ -12,21 +10,22 @@ import (
 const (
 	atBare = iota
 	atReference
+	_
 	atMCPGo
 )
 
-func field(reference starter) []starter {
-	return []starter{bare, reference, rival("mcp-go"), rival("go-sdk"), rival("ts-sdk")}
+func field(flags ...string) []starter {
+	return []starter{bare, serve(flags...), serveUntuned(flags...), rival("mcp-go"), rival("go-sdk"), rival("ts-sdk")}
 }
 
 func rivals(ctx context.Context, s settings, out io.Writer) ([]target, error) {
-	names, calls, lives, err := compareCPU(ctx, s, field(serve()))
+	names, calls, lives, err := compareCPU(ctx, s, field())
 	if err != nil {
 		return nil, err
 	}
 	rows := [][]string{{"Server", "CPU per call", "CPU per session", "Idle session", "With a GET stream"}}
 	var idle, streaming []float64
-	for i, start := range field(serve("--max-sessions", "0")) {
+	for i, start := range field("--max-sessions", "0") {
 		perSession, idleCell := 0.0, "-"
 		if i != atBare { // which keeps no sessions
 			if perSession, err = idleMemory(ctx, start, s.growth); err != nil {
@@ -86,64 +85,3 @@ func (s *server) burst(ctx context.Context, length time.Duration, step func(*cli
 	}
 }
 
-// growthEach returns by how many bytes a fresh server grows for each thing that add counts.
-// Sessions come and go first, so that the heap that any traffic needs is there already.
-func growthEach(ctx context.Context, start starter, add func(s *server, before float64) (int, error)) (float64, error) {
-	s, err := start(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer s.Stop()
-	if err := s.repeat(ctx, 1000, (*client).openAndDelete); err != nil {
-		return 0, err
-	}
-	before, _, err := s.resident()
-	if err != nil {
-		return 0, err
-	}
-	count, err := add(s, before)
-	if err != nil {
-		return 0, err
-	}
-	now, _, err := s.resident()
-	return (now - before) / float64(count), err
-}
-
-// idleMemory opens sessions until the server has grown by so many bytes, since no
-// one number of sessions suits servers that are a hundred times apart.
-func idleMemory(ctx context.Context, start starter, growth int) (float64, error) {
-	const batch, most = 500, 500_000
-	return growthEach(ctx, start, func(s *server, before float64) (count int, err error) {
-		for now := before; err == nil && now < before+float64(growth) && count < most; count += batch {
-			if err = s.repeat(ctx, batch, (*client).open); err == nil {
-				now, _, err = s.resident()
-			}
-		}
-		return count, err
-	})
-}
-
-func streamMemory(ctx context.Context, start starter, count int) (float64, error) {
-	var mu sync.Mutex
-	var streams []*conn
-	defer func() {
-		for _, stream := range streams {
-			stream.Close()
-		}
-	}()
-	return growthEach(ctx, start, func(s *server, _ float64) (int, error) {
-		return count, s.repeat(ctx, count, func(c *client) error {
-			if err := c.open(); err != nil {
-				return err
-			}
-			stream, err := dial(s.URL)
-			if err != nil {
-				return err
-			}
-			mu.Lock()
-			streams = append(streams, stream)
-			mu.Unlock()
-			return stream.openStream(http.MethodGet, c.session, "")
-		})
-	})
-}

@@ -11,6 +11,13 @@ func (s samples) quantile(q float64) float64 {
 
 func (s samples) median() float64 { return s.quantile(0.5) }
 
+func (s samples) mean() (mean float64) {
+	for _, value := range s {
+		mean += value / float64(len(s))
+	}
+	return mean
+}
+
 // over is the median of the rounds' own ratios, which a machine that changes pace between rounds leaves alone.
 func (s samples) over(base samples) float64 {
 	ratios := make(samples, len(s))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -44,10 +45,23 @@ func bare(ctx context.Context) (*server, error) {
 	return s, err
 }
 
+var serveArgs = []string{"serve", "--addr", "127.0.0.1:0"}
+
 // serve is "mcp-conform serve".
 func serve(flags ...string) starter {
 	return func(ctx context.Context) (*server, error) {
-		return startProgram(ctx, "reference", "cmd/mcp-conform", append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...)
+		return startProgram(ctx, "reference", "cmd/mcp-conform", slices.Concat(serveArgs, flags)...)
+	}
+}
+
+// serveUntuned is serve without its floor under the heap, which GOGC turns off.
+func serveUntuned(flags ...string) starter {
+	return func(ctx context.Context) (*server, error) {
+		program, err := servers.Program("cmd/mcp-conform")
+		if err != nil {
+			return nil, err
+		}
+		return start(ctx, servers.Config{Name: "reference, GOGC=100", Command: slices.Concat([]string{"env", "GOGC=100", program}, serveArgs, flags)})
 	}
 }
 
