@@ -16,7 +16,7 @@ import (
 
 const (
 	// memoryLimit is soft: near it, the garbage that a flooding server causes is collected sooner.
-	memoryLimit = 150_000_000
+	memoryLimit = 120_000_000
 	commandWait = 30 * time.Second
 )
 

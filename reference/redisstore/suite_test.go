@@ -17,7 +17,7 @@ import (
 	"github.com/mcp-conform/mcp-conform/reports"
 )
 
-var long = flag.Bool("long", false, "run the suite with --long, and on more kinds of deployment")
+var long = flag.Bool("long", false, "run the suite with --long, at every revision, and on more kinds of deployment")
 
 func TestTheSuiteFindsNothing(t *testing.T) {
 	t.Parallel()
@@ -33,7 +33,9 @@ func TestTheSuiteFindsNothing(t *testing.T) {
 		{"through nginx", true, 2 * time.Second, 2500 * time.Millisecond, nil},
 		{"on two replicas", false, 2 * time.Second, 2500 * time.Millisecond, []string{"--when-full", "evict"}},
 	}
+	var revisions []string
 	if *long {
+		revisions = []string{"all"}
 		deployments = append(deployments,
 			deployment{"with an absolute TTL", true, 8 * time.Second, time.Second, []string{"--ttl-policy", "absolute"}},
 			deployment{"with polled calls", true, 2 * time.Second, 2500 * time.Millisecond, []string{"--poll-after", "300ms", "--reply", "sse"}})
@@ -44,7 +46,7 @@ func TestTheSuiteFindsNothing(t *testing.T) {
 			g := NewWithT(t)
 			config := conformance.Config{
 				Token: session.HexID(), OtherToken: session.HexID(), Origin: "https://app.example.com",
-				Revisions: []string{"all"}, Require: conformance.Features(), TTL: d.ttl, FillCap: sessionCap, Long: *long,
+				Revisions: revisions, Require: conformance.Features(), TTL: d.ttl, FillCap: sessionCap, Long: *long,
 				Parallel: checksAtOnce, SessionBudget: checksAtOnce,
 				SlowTool: conformance.Tool{Name: "slow", Arguments: fmt.Appendf(nil, `{"ms":%d}`, d.slow.Milliseconds())},
 				PushTool: conformance.Tool{Name: "push"}, AskTool: conformance.Tool{Name: "ask"},

@@ -65,7 +65,7 @@ func (t *T) findMarker(s *Session) error {
 		return throttled(notice)
 	case notice.Err() != nil:
 		t.broken = unfinished
-		return nil
+		return nil //nolint:nilerr // a finding, not the end of the run
 	}
 	ping := s.Ping()
 	t.RepliesStream = ping.IsStream()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -89,9 +90,12 @@ func (w *script) timeAllowed(x *wire.Exchange) time.Duration {
 }
 
 func (w *script) urlOf(request wire.Request) string {
+	if !slices.Contains(w.urls, request.URL) {
+		w.urls = append(w.urls, request.URL)
+	}
 	name := "URL"
-	if request.URL != w.target.URL {
-		name = "OTHER_URL"
+	if i := slices.Index(w.urls, request.URL); i > 0 {
+		name += strconv.Itoa(i + 1)
 	}
 	if shown := w.secrets.MaskURL(request.URL); shown == request.URL {
 		w.inputs[name] = name + "=" + quote(shown)

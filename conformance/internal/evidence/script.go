@@ -26,6 +26,8 @@ type script struct {
 	lines   []string
 	// inputs are the variables that the user must set, with what each is to hold.
 	inputs map[string]string
+	// urls each get a variable. The first is the target's.
+	urls []string
 	// files are the exchanges whose output is kept in a file.
 	files []*wire.Exchange
 }
@@ -35,7 +37,10 @@ func (s *Scene) Script(secrets Secrets, target Target) string {
 	if len(s.exchanges) == 0 {
 		return ""
 	}
-	w := &script{Scene: s, secrets: secrets, target: target, inputs: map[string]string{}}
+	w := &script{Scene: s, secrets: secrets, target: target, inputs: map[string]string{}, urls: []string{target.URL}}
+	if s.sharesAConnection() {
+		w.addf(": the run sent some of these over one connection, which may matter, whereas each curl opens its own")
+	}
 	for i, x := range s.exchanges {
 		w.pauseBefore(i)
 		if x == slices.MinFunc(s.decisive, wire.ByStart) {
@@ -47,6 +52,12 @@ func (s *Scene) Script(secrets Secrets, target Target) string {
 		w.addf(`wait; tail -n +1 "$out"/*`)
 	}
 	return strings.Join(append(w.preamble(), w.lines...), "\n")
+}
+
+func (s *Scene) sharesAConnection() bool {
+	return slices.ContainsFunc(s.decisive, func(x *wire.Exchange) bool {
+		return x.Request.Connection != nil && slices.ContainsFunc(s.earlier(x), func(other *wire.Exchange) bool { return other.Request.Connection == x.Request.Connection })
+	})
 }
 
 func (w *script) addf(format string, args ...any) {

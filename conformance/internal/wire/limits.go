@@ -15,7 +15,7 @@ const (
 	// maxBatch is how many members of an array are read as messages; the suite's own batches have three.
 	maxBatch = 100
 	// maxHeldBytes bounds all exchanges that have not been released.
-	maxHeldBytes = 64 << 20
+	maxHeldBytes = 40 << 20
 	// eventOverhead is about what an Event and its Message take beyond their text.
 	eventOverhead = 384
 )
