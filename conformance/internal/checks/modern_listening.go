@@ -70,7 +70,7 @@ type listening struct {
 // maxPushes allows for a balancer that sends a call to another instance than the streams.
 const maxPushes = 3
 
-var listenAndPush = &Scenario[listening]{Phase: Alone, Run: func(t *T) (l listening) {
+var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) (l listening) {
 	s, tool := t.Client(), t.Settings.PushTool
 	everything := maps.Clone(everyListChange)
 	if tool.Name != "" {

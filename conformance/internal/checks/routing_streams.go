@@ -10,7 +10,7 @@ import (
 
 var betweenStreamsChecks = []*Check{
 	{
-		ID: "routing.no-broadcast", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream, Phase: Alone,
+		ID: "routing.no-broadcast", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsGetStream, Phase: AloneIfPushing,
 		Title:  "Each message goes to one stream only",
 		Spec:   "basic/transports#multiple-connections",
 		Method: "Holds two GET streams in one session, makes a request, and calls the slow and the pushing tool if named. No message may come on two streams.",

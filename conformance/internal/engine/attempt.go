@@ -103,7 +103,7 @@ func (a *attempt) excuseThrottling() {
 // lostSession returns the 404 that one of the check's own sessions got without
 // having been deleted, if the check did not pass. A server may end a session at any time.
 func (a attempt) lostSession(j *job) *wire.Exchange {
-	if j.check == nil || j.check.Phase != Together || a.verdict.status == reports.Pass || a.verdict.status == reports.Skip {
+	if j.check == nil || j.check.Phase != Together && j.phase != Together || a.verdict.status == reports.Pass || a.verdict.status == reports.Skip {
 		return nil
 	}
 	live := map[string]bool{}

@@ -42,6 +42,8 @@ const (
 	Alone
 	// Last runs when all else is done.
 	Last
+	// AloneIfPushing is Alone if a pushing tool is named, since its call may notify every session, and else Together.
+	AloneIfPushing
 )
 
 // Check is one rule and the way to test it.

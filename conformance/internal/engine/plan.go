@@ -135,6 +135,7 @@ func (p *planner) scenarioJob(s scenario, revision string) *job {
 }
 
 func (p *planner) add(key jobKey, j *job, after []string) *job {
+	j.phase = p.run.settlePhase(j.phase)
 	j.done, j.after = make(chan struct{}), map[string]*job{}
 	for _, id := range after {
 		check, revision := p.catalogue[id], j.revision
@@ -148,6 +149,17 @@ func (p *planner) add(key jobKey, j *job, after []string) *job {
 	}
 	p.known[key], p.jobs = j, append(p.jobs, j)
 	return j
+}
+
+func (r *run) settlePhase(phase Phase) Phase {
+	switch {
+	case phase != AloneIfPushing:
+		return phase
+	case r.settings.PushTool.Name != "":
+		return Alone
+	default:
+		return Together
+	}
 }
 
 // foregone returns the verdict of a check that cannot run, or nil.

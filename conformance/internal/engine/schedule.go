@@ -54,7 +54,7 @@ func (j *job) expectedLength() int {
 	case j.check.Needs&(NeedsGetStream|NeedsEventIDs|NeedsPushTool|NeedsAskTool) != 0:
 		return 100
 	default:
-		return j.sessions
+		return j.check.Sessions // those that say so take more steps than those that need not
 	}
 }
 
