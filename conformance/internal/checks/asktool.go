@@ -40,6 +40,18 @@ func openAskedClient(t *T) *askedClient {
 
 // ask calls the asking tool, and returns the call and its first question. It ends the check if there is none.
 func (c *askedClient) ask() (call *wire.Exchange, question wire.Message) {
+	if call, question = c.tryAsk(); isQuestion(question) {
+		return call, question
+	}
+	if !c.t.Sessions {
+		c.t.Skipf("the asking tool asked nothing, as is usual on a server with no sessions")
+	}
+	c.t.Cite(call).Inconclusivef("the asking tool asked nothing: its call got %v", call)
+	return nil, wire.Message{}
+}
+
+// tryAsk is ask for a check that can do without a question.
+func (c *askedClient) tryAsk() (call *wire.Exchange, question wire.Message) {
 	seen := 0
 	if c.stream != nil {
 		seen = len(c.stream.Events())
@@ -57,14 +69,21 @@ func (c *askedClient) ask() (call *wire.Exchange, question wire.Message) {
 			question = own
 		}
 	}
-	if isQuestion(question) {
-		return call, question
+	return call, question
+}
+
+// refuse answers a question with the error by which a client says that its user declined.
+func (c *askedClient) refuse(question wire.Message) *wire.Exchange {
+	return c.Post(`{"jsonrpc":"2.0","id":` + question.ID() + `,"error":{"code":-1,"message":"Declined"}}`)
+}
+
+// askedInstead ends a session and opens one for the asking tool. It returns nil if there is no such tool, or no session.
+func askedInstead(t *T, s *Session) *askedClient {
+	if t.Settings.AskTool.Name == "" || !t.Sessions {
+		return nil
 	}
-	if !c.t.Sessions {
-		c.t.Skipf("the asking tool asked nothing, as is usual on a server with no sessions")
-	}
-	c.t.Cite(call).Inconclusivef("the asking tool asked nothing: its call got %v", call)
-	return nil, wire.Message{}
+	leave(t, s)
+	return openAskedClient(t)
 }
 
 // mayBeUnprompted matches a request for roots on the GET stream, which servers send on a timer of their own too.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strconv"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
@@ -17,9 +18,9 @@ var cancelChecks = []*Check{
 		ID: "cancel.unknown-ignored", Level: Should, Revisions: Handshake,
 		Title:  "Cancelling an unknown or finished request is ignored",
 		Spec:   "basic/utilities/cancellation#error-handling",
-		Method: "Cancels an id that was never used, and a request that has finished. Neither should draw a response or a 5xx, and the next request should be served.",
+		Method: "Cancels an id that was never used, and a request that has finished. Neither should draw a response or a 5xx, and the next request should be served. While the slow tool runs, if one is named, cancels an unused id and the call's own id as a string. The call should go on.",
 		Why:    "A cancellation often crosses the response on the wire, so every client sends these now and then.",
-		Legal:  "202 is usual. A 4xx, the transport's way to decline a notification, passes too.",
+		Legal:  "202 is usual. A 4xx, the transport's way to decline a notification, passes too. Taking \"7\" for 7 draws only advice, since few clients use both.",
 		Fix:    "If the id is not among the running requests, do nothing and answer 202.",
 		Run: func(t *T) {
 			s := t.Open()
@@ -38,6 +39,9 @@ var cancelChecks = []*Check{
 			if ping := s.Ping(); !ping.Served() {
 				t.Cite(ping).Suspectf("after cancelling requests that were not running, a request got %v, want a result", ping)
 			}
+			if t.Sessions && slowToolHelps(t) {
+				expectCallSpared(t, s)
+			}
 		},
 	},
 	{
@@ -46,7 +50,7 @@ var cancelChecks = []*Check{
 		Spec:   specCancelling,
 		Method: "Cancels the slow tool while it runs, and reads its stream until the tool would have ended. No error that reports the cancellation should come.",
 		Why:    "The client has forgotten the id by then, and many report the response as one to an unknown request.",
-		Legal:  "The stream may close or stay open. A server may ignore a cancellation, so a normal result settles nothing. A JSON reply needs some body, and is skipped.",
+		Legal:  "The stream may close or stay open. A server may ignore a cancellation, as of a call whose connection has dropped, so a normal result settles nothing. A JSON reply needs some body, and is skipped.",
 		Fix:    "When a handler returns because its request was cancelled, end the stream and write no response.",
 		Run: func(t *T) {
 			if !t.Slow.Streamed {
@@ -136,6 +140,31 @@ var cancelChecks = []*Check{
 			}
 		},
 	},
+}
+
+// expectCallSpared cancels other ids beside a running call. It tries them apart only if the call is lost.
+func expectCallSpared(t *T, s *Session) {
+	unused := func(string) string { return t.NextID() }
+	lostTo := func(ids ...func(own string) string) (lost []*wire.Exchange) {
+		call := callSlowTool(t, s)
+		call.AwaitMessage(t.Slow.Took/3, isAnyMessage)
+		for _, id := range ids {
+			lost = append(lost, cancelRequest(s, id(call.Request.RPCID())))
+		}
+		if awaitInSession(t, s, t.Slow.Took+t.Patience(), call.AwaitResponse); call.Served() && failureOf(call.Response()) == "" {
+			return nil
+		}
+		return append(lost, call)
+	}
+	if lostTo(unused, strconv.Quote) == nil || lostTo() != nil {
+		return
+	}
+	if lost := lostTo(unused); lost != nil && s.Ping().Served() {
+		t.Cite(lost...).Suspectf("cancelling an id that was never used stopped a running call, want it ignored")
+	}
+	if lost := lostTo(strconv.Quote); lost != nil && s.Ping().Served() {
+		t.Cite(lost...).Advisef("cancelling a string id stopped the call whose id is that number, want the two kept apart")
+	}
 }
 
 // cancelRequest cancels the request with an id, given as JSON text.

@@ -24,32 +24,6 @@ func servedList(t *T, s *Session) string {
 	return t.Marker
 }
 
-// verb is one of the ways to address a session.
-type verb struct {
-	name string
-	send func(s *Session, options ...Option) *wire.Exchange
-}
-
-func postOf(method string) verb {
-	return verb{"POST " + method, func(s *Session, options ...Option) *wire.Exchange { return s.Request(method, nil, options...) }}
-}
-
-// getAndDelete are those of the two that the server offers.
-func getAndDelete(t *T) (verbs []verb) {
-	if t.GetStream {
-		verbs = append(verbs, verb{"GET", (*Session).Get})
-	}
-	if t.Deletes {
-		verbs = append(verbs, verb{"DELETE", (*Session).Delete})
-	}
-	return verbs
-}
-
-// isGranted reports whether a request got its way: a result, a stream, or a 2xx to DELETE.
-func isGranted(x *wire.Exchange) bool {
-	return (x.OK() || isListening(x)) && !x.Response().IsError()
-}
-
 // leave ends a session before its check does, to keep to the session budget.
 func leave(t *T, s *Session) {
 	if s.ID() == "" || t.Server.Handshake.DeleteRefused {

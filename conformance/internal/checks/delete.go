@@ -2,6 +2,7 @@ package checks
 
 import (
 	"net/http"
+	"sync"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
@@ -35,20 +36,19 @@ var deleteChecks = []*Check{
 		ID: "delete.then-post-404", Level: Must, Revisions: Handshake, Needs: NeedsSession,
 		Title: "A POST to a deleted session gets 404",
 		Spec:  specSessions, Cause: causeDeadID,
-		Method: "Deletes a session, then POSTs a request and a notification with its ID. Both must get 404.",
+		Method: "Deletes a session, then POSTs a request, a notification, an answer and, at " + March2025 + ", a batch with its ID. Each must get 404.",
 		Why:    "404 is the only signal on which a client opens a new session. On any other it stays stuck, or goes on in a session that its user ended.",
-		Legal:  "The teardown may take a moment, and the 404 may have any body. A 202 to the notification alone is only a warning.",
+		Legal:  "The teardown may take a moment, and the 404 may have any body. A 202 to the notification or the answer alone is only a warning. What a live session refuses too may get any refusal.",
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			s := t.Open()
 			t.Delete(s)
 			t.Eventually(func() *wire.Exchange { return s.Ping() }).Should(HaveStatus(404), "POST with a deleted session's ID")
-			notice := s.Initialized()
-			if notice.OK() {
-				t.Cite(notice).Warnf("a notification with a deleted session's ID got %v, want 404", notice)
-				return
-			}
-			t.Expect(notice).To(HaveStatus(404), "a notification with a deleted session's ID")
+			const flaw = "a deleted session's ID"
+			guard{
+				flaw: flaw, want: HaveStatus(404), granted: lesserIfMute(t, t.Warnf, flaw, "404"),
+				live: sync.OnceValue(func() *Session { return t.Open() }),
+			}.expectOn(t, s, posts(t, t.Marker)[1:])
 		},
 	},
 	{

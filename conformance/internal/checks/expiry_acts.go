@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"slices"
 	"time"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
@@ -98,13 +99,47 @@ func (tl *timeline) callAcrossDeadline(s *Session) func() {
 		if !outlastsTTL(t) {
 			t.Sleep(time.Until(s.Greeting().StartedAt().Add(tl.ttl - t.Slow.Took/2)))
 		}
-		call := s.StartCall(t.Settings.SlowTool, WithProgress("across-the-ttl"))
-		tl.call.x = call
-		if call.AwaitResponse(max(t.Slow.Took, tl.ttl+t.Settings.TTLGrace) + t.Patience()) {
-			tl.call.overAt = time.Now()
+		tl.call = tl.callAndPing(s)
+	}
+}
+
+func (tl *timeline) callAndPing(s *Session) heldOpen {
+	t := tl.t
+	call := heldOpen{x: s.StartCall(t.Settings.SlowTool, WithProgress("across-the-ttl"))}
+	if call.x.AwaitResponse(max(t.Slow.Took, tl.ttl+t.Settings.TTLGrace) + t.Patience()) {
+		call.overAt = time.Now()
+	}
+	call.x.Drop()
+	call.ping = askAlive(t, s)
+	return call
+}
+
+// callMissedSweep reports whether the call's session may owe its life to a late sweep alone.
+func (e *expiryStory) callMissedSweep() bool {
+	return e.late && e.call.ping.Served() && e.call.overAt.Before(e.witness.StartedAt())
+}
+
+// staggerCalls keeps the verdict from resting on when a sweep happens to come. It starts
+// calls so that, for a whole grace, one of them is always running past its session's TTL.
+func (tl *timeline) staggerCalls() {
+	t := tl.t
+	step := (t.Slow.Took - tl.ttl) * 3 / 4
+	if step <= 0 || int(t.Settings.TTLGrace/step) >= t.SessionBudget() {
+		return
+	}
+	calls := make([]heldOpen, t.Settings.TTLGrace/step+1)
+	t.Parallel(len(calls), func(i int) {
+		t.Sleep(time.Duration(i) * step)
+		if s := t.Client(); s.Initialize().Served() {
+			s.Initialized()
+			calls[i] = tl.callAndPing(atRest(t, s))
+			leave(t, s)
 		}
-		call.Drop()
-		tl.call.ping = askAlive(t, s)
+	})
+	if lost := slices.IndexFunc(calls, func(c heldOpen) bool { return c.x != nil && tl.endedLikeWitness(c.ping) }); lost >= 0 {
+		tl.callInSweep = &calls[lost]
+	} else if !slices.ContainsFunc(calls, func(c heldOpen) bool { return c.x == nil || !c.ping.Served() }) {
+		tl.callInSweep = &calls[0]
 	}
 }
 

@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"cmp"
+
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 )
 
@@ -46,18 +48,18 @@ var expiryOfBusySessions = []*Check{
 	{
 		ID: "expiry.call-keeps-alive", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsTTL | NeedsSlowTool, Uses: expiry,
 		Title:  "A running call keeps its session from going idle",
-		Method: "Under an idle TTL, calls a tool that takes longer than the TTL. The call should complete, and a ping right after it should be served.",
+		Method: "Under an idle TTL, calls a tool that takes longer than the TTL. The call should complete, and a ping right after it should be served. If a late sweep missed the call, staggers more calls over the grace, as far as the session budget allows.",
 		Why:    "Otherwise no tool can take longer than the TTL, and a client loses its session while it waits for the server.",
 		Legal:  "An absolute TTL is skipped, as is a tool that is quicker than the TTL.",
 		Fix:    "Count a session's requests in flight. Let the idle time run only while that count is zero, from the moment that it fell to zero.",
 		Run: func(t *T) {
 			e := underIdleTTL(t)
-			switch call := e.call; {
+			switch call := cmp.Or(e.callInSweep, &e.call); {
 			case !outlastsTTL(t):
 				t.Skipf(tooQuickForTTL)
 			case call.ping.Served() && !call.x.Served():
 				t.Inconclusivef("the session lived on, but the call of the slow tool got %v", call.x)
-			case call.ping.Served() && e.late && call.overAt.Before(e.witness.StartedAt()):
+			case e.callInSweep == nil && e.callMissedSweep():
 				t.Skipf("the sweep is late, and the slow tool ends before it: give it arguments that make it outlast the TTL and its grace")
 			case call.ping.Served():
 			case !call.x.Served():

@@ -48,6 +48,8 @@ type expiryStory struct {
 	younger, onReplica  vigil
 	backOnPrimary       *wire.Exchange
 	stream, call        heldOpen
+	// callInSweep is a call that a late sweep has had its chance at, if there was one: see staggerCalls.
+	callInSweep *heldOpen
 }
 
 // heldOpen is a request that was under way when its session's TTL fell due, and the ping that followed.

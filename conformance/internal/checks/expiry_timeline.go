@@ -44,6 +44,9 @@ func followTTL(t *T) *expiryStory {
 	for round := range slices.Chunk(waiting[first:], t.SessionBudget()) {
 		tl.playRound(round, 0)
 	}
+	if t.IsUsedBy("expiry.call-keeps-alive") && tl.policy() == idleTTL && outlastsTTL(t) && tl.callMissedSweep() && tl.sweep == nil {
+		tl.staggerCalls()
+	}
 	return tl.expiryStory
 }
 

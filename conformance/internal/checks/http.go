@@ -72,7 +72,7 @@ var httpChecks = slices.Concat([]*Check{
 		ID: "http.response-202", Level: Must, Revisions: Handshake, Needs: NeedsAskTool,
 		Title: "A client's answer gets 202 with no body",
 		Spec:  specSending, Cause: causeAccepted,
-		Method: "Calls the asking tool and POSTs the answer to its request. That POST must get an empty 202.",
+		Method: "Calls the asking tool twice, and POSTs a result to its first request and an error to its second. Each POST must get an empty 202.",
 		Why:    "A client takes any other 2xx for a reply that it must parse, and reports an error in the middle of a call.",
 		Legal:  "The request may come on the GET stream. An HTTP error is the legal way to refuse an answer, and is inconclusive.",
 		Fix:    fixAccepted,
@@ -85,6 +85,12 @@ var httpChecks = slices.Concat([]*Check{
 			}
 			expectEmpty202(t, x, "the answer to the server's request")
 			t.Finish(call)
+			if call, question = s.tryAsk(); isQuestion(question) {
+				if x := s.refuse(question); x.OK() {
+					expectEmpty202(t, x, "an error in answer to the server's request")
+				}
+				call.AwaitResponse(t.Settle())
+			}
 		},
 	},
 }, headerChecks, []*Check{

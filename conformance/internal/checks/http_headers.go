@@ -15,26 +15,26 @@ var headerChecks = []*Check{
 		ID: "http.bad-version-400", Level: Must, Revisions: []string{June2025, November2025},
 		Title:  "A bad MCP-Protocol-Version gets 400",
 		Spec:   specProtocolHeader,
-		Method: "After the handshake, sends a request, and a GET where there is a stream, with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",
+		Method: "After the handshake, sends " + everyVerbText + " with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",
 		Why:    "The client would otherwise go on as if its version were understood, and misread what comes back.",
-		Legal:  "The 400 may have any body, and a GET may get 405 or 409, which say that there is no stream for it. No real revision is tried, since the server may support one that was not negotiated.",
-		Fix:    "On every request after initialize, GET included, answer 400 if MCP-Protocol-Version is present and not in your list of supported versions.",
+		Legal:  "The 400 may have any body, and GET and DELETE may get 405, or GET 409, which say that they are not to be had. A 2xx to a notification, an answer or DELETE, which leaves nothing to misread, is only a warning. No real revision is tried, since the server may support one that was not negotiated.",
+		Fix:    "On every request after initialize, whatever its method and body, answer 400 if MCP-Protocol-Version is present and not in your list of supported versions.",
 		Run: func(t *T) {
 			s := t.Open()
-			versions := []string{versionThatNeverWas, "nonsense"}
-			for _, version := range versions {
-				t.Expect(flawedPing(t, s, WithVersion(version))).To(HaveStatus(400), "POST with MCP-Protocol-Version: %s", version)
-			}
-			if !t.GetStream {
-				return
-			}
-			for _, version := range versions {
-				requireServed(t, s.Ping())
-				switch x := s.Get(WithVersion(version)); x.Status() {
-				case http.StatusMethodNotAllowed, http.StatusConflict:
-					t.Notef("GET with MCP-Protocol-Version: %s gets %d, so no stream was to be had", version, x.Status())
-				default:
-					t.Expect(x).To(HaveStatus(400), "GET with MCP-Protocol-Version: %s", version)
+			requireServed(t, s.Ping())
+			want := Outcome{Want: "400", Holds: func(x *wire.Exchange) bool {
+				return x.Status() == http.StatusBadRequest || x.Status() == http.StatusMethodNotAllowed && x.Request.Method != http.MethodPost
+			}}
+			for _, v := range everyVerb(t, t.Marker) {
+				for _, version := range []string{versionThatNeverWas, "nonsense"} {
+					flaw := "MCP-Protocol-Version: " + version
+					guard{flaw: flaw, option: WithVersion(version), want: want, granted: func(v verb, x *wire.Exchange) bool {
+						harmless := v.mute || v.ends
+						if harmless {
+							t.Cite(x).Warnf("%s with %s got %v, want 400", v.name, flaw, x)
+						}
+						return harmless
+					}}.expectOn(t, s, []verb{v})
 				}
 			}
 		},

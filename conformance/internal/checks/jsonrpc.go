@@ -55,17 +55,21 @@ var jsonrpcChecks = slices.Concat([]*Check{
 		ID: "jsonrpc.ping", Level: Must, Revisions: Handshake,
 		Title:  "A ping gets an empty result",
 		Spec:   "basic/utilities/ping#behavior-requirements",
-		Method: "Sends ping after the handshake, and wants an empty result within the run's timeout.",
+		Method: "Sends ping after the handshake, and wants an empty result within the run's timeout. Pings again while the asking tool, if named, waits for its answer.",
 		Why:    "Clients and gateways ping to see whether a server is alive, and drop it when that fails.",
-		Legal:  "A result that holds only _meta is empty.",
+		Legal:  "A result that holds only _meta is empty. A ping that waits for the asking tool draws only advice, since a server may take one request at a time and no figure is set for \"promptly\".",
 		Fix:    "Answer ping with the result {}. It needs no capability.",
 		Run: func(t *T) {
-			x := t.Open().Request("ping", nil)
+			s := t.Open()
+			x := s.Request("ping", nil)
 			t.Expect(x).To(BeServed, "ping")
 			result := x.Response().Get("result")
 			members := result.Map()
 			if delete(members, "_meta"); len(members) > 0 || !result.IsObject() {
 				t.CiteMessage(x.Response()).Flagf("ping got the result %s, want {}", wire.Excerpt(result.Get("@ugly").Raw))
+			}
+			if asked := askedInstead(t, s); asked != nil {
+				expectPingWhileAsked(t, asked)
 			}
 		},
 	},
@@ -128,6 +132,19 @@ var jsonrpcChecks = slices.Concat([]*Check{
 		},
 	},
 }, sequenceChecks)
+
+// expectPingWhileAsked wants two pings in a row to be held up before it blames the question.
+func expectPingWhileAsked(t *T, c *askedClient) {
+	call, question := c.tryAsk()
+	if !isQuestion(question) {
+		return
+	}
+	ping := c.Start("ping", nil)
+	held := !ping.AwaitResponse(t.Patience()) && !c.Start("ping", nil).AwaitResponse(t.Patience())
+	if c.conclude(call, question); held && ping.AwaitResponse(t.Patience()) && ping.Served() {
+		t.Cite(call, ping).Advisef("a ping was answered only once the client had answered the server's question, want it answered at once")
+	}
+}
 
 func expectOwnID(t *T, x *wire.Exchange) {
 	if response := x.Response(); !response.HasID(x.Request.RPCID()) {

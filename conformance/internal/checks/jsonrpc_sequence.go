@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ var sequenceChecks = []*Check{
 		ID: "jsonrpc.batch-answered", Level: Must, Revisions: []string{March2025},
 		Title:  "Each request in a batch gets one response",
 		Spec:   "basic/index#batching",
-		Method: "POSTs an array of two requests and a notification. Exactly one response must come back for each request.",
+		Method: "POSTs an array of two requests and a notification, and another with the slow tool in it if one is named, which draws a stream from more servers. Exactly one response must come back for each request.",
 		Why:    "A client that negotiated " + March2025 + " may batch whenever it likes, and loses those requests.",
 		Legal:  "The responses may come in any order, in an array or as separate events. Later revisions have no batches.",
 		Fix:    "Accept a JSON array in sessions of " + March2025 + ", or take that revision off your list of supported versions.",
@@ -24,18 +25,10 @@ var sequenceChecks = []*Check{
 			}
 			s := t.Open()
 			requireServed(t, s.Ping())
-			ids := []string{t.NextID(), t.NextID()}
-			x := s.Post(fmt.Sprintf(`[{"jsonrpc":"2.0","id":%s,"method":%q},{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}},{"jsonrpc":"2.0","id":%s,"method":%[2]q}]`,
-				ids[0], t.Marker, t.NextID(), ids[1]))
-			t.Expect(x).To(BeAccepted, "a batch")
-			for _, id := range ids {
-				if !x.AwaitMessage(t.Settings.Timeout, func(m wire.Message) bool { return m.IsResponse() && m.HasID(id) }).Exists() {
-					t.Cite(x).Suspectf("a batch got %v, and no response to its request with the id %s", x, id)
-				}
-			}
-			x.AwaitEnd(t.Settle())
-			if responses := messagesOf(wire.Message.IsResponse, x); len(responses) > len(ids) {
-				t.CiteMessage(responses...).Flagf("a batch with %d requests got %d responses", len(ids), len(responses))
+			expectBatchAnswered(t, s, t.Marker, Object{})
+			if tool := t.Settings.SlowTool; slowToolHelps(t) && t.Slow.Took < t.Settings.Timeout/2 {
+				meta := Object{"progressToken": slowTokenPrefix + t.NextID()}
+				expectBatchAnswered(t, s, "tools/call", Object{"name": tool.Name, "arguments": json.RawMessage(tool.Arguments), "_meta": meta})
 			}
 		},
 	},
@@ -105,6 +98,29 @@ var sequenceChecks = []*Check{
 			}
 		},
 	},
+}
+
+// expectBatchAnswered sends the request, a notification and the cheapest request as one batch.
+func expectBatchAnswered(t *T, s *Session, method string, params Object) {
+	ids := []string{t.NextID(), t.NextID()}
+	x := s.Post(fmt.Sprintf(`[{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s},{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}},{"jsonrpc":"2.0","id":%s,"method":%q}]`,
+		ids[0], method, JSON(params), t.NextID(), ids[1], t.Marker))
+	if !x.OK() {
+		needLiveSession(t, s)
+	}
+	t.Expect(x).To(BeAccepted, "a batch")
+	for _, id := range ids {
+		if !x.AwaitMessage(t.Settings.Timeout, func(m wire.Message) bool { return m.IsResponse() && m.HasID(id) }).Exists() {
+			if method == "tools/call" && x.Ended() {
+				needLiveSession(t, s)
+			}
+			t.Cite(x).Suspectf("a batch got %v, and no response to its request with the id %s", x, id)
+		}
+	}
+	x.AwaitEnd(t.Settle())
+	if responses := messagesOf(wire.Message.IsResponse, x); len(responses) > len(ids) {
+		t.CiteMessage(responses...).Flagf("a batch with %d requests got %d responses", len(ids), len(responses))
+	}
 }
 
 // withoutReplays drops the messages that an earlier connection of their stream had carried.

@@ -12,7 +12,7 @@ import (
 
 var modernChecks = slices.Concat(
 	modernResultChecks, modernRequestChecks, modernHeaderChecks, modernParamChecks, modernOnlyChecks,
-	modernAskingChecks, modernStreamChecks, modernListenChecks, modernStatelessChecks,
+	modernAskingChecks, modernRetryChecks, modernStreamChecks, modernListenChecks, modernStatelessChecks,
 )
 
 // The error codes of the modern era, beside CodeUnsupportedVersion.

@@ -20,7 +20,7 @@ var modernHeaderChecks = []*Check{
 		ID: "modern.version-header-checked", Level: Must, Revisions: Modern, Sessions: 1,
 		Title: "MCP-Protocol-Version must match the version in _meta",
 		Spec:  specVersionHeader, Cause: causeMirror,
-		Method: "Sends a request whose _meta names another version than its header, and one with no header. Each must get 400 with error -32020.",
+		Method: "Sends a request whose _meta names another version than its header, and one with no header. A retry of the asking tool is tried too. Each must get 400 with error -32020.",
 		Why:    whyMirror,
 		Legal:  "The other version is also unsupported, so -32022 passes. A server that speaks 2025-03-26 may read a missing header as that revision. " + legalGateway,
 		Fix:    "Compare the header with the protocolVersion in _meta before anything else, and refuse a difference with 400 and -32020.",
@@ -38,13 +38,17 @@ var modernHeaderChecks = []*Check{
 					expectMismatch(t, x, method+" without MCP-Protocol-Version")
 				}
 			})
+			s, retry := t.Client(), retryVerb(t)
+			if x := retry.send(s, WithMeta(MetaVersion, FutureVersion)); x != nil && x.Served() {
+				expectMismatch(t, x, retry.name+" with one version in its header and another in _meta")
+			}
 		},
 	},
 	{
 		ID: "modern.method-header-checked", Level: Must, Revisions: Modern,
 		Title: "Mcp-Method must match the method",
 		Spec:  specServerValidation, Cause: causeMirror,
-		Method: "Sends requests whose Mcp-Method is missing, names another method, or is in upper case. Each must get 400 with error -32020.",
+		Method: "Sends requests, a retry of the asking tool among them, whose Mcp-Method is missing, names another method, or is in upper case. Each must get 400 with error -32020.",
 		Why:    whyMirror,
 		Legal:  "Notifications have no header rules, and are not tried. " + legalGateway,
 		Fix:    "Require Mcp-Method on every request, compare it with the body's method byte for byte, and refuse a difference with 400 and -32020.",
@@ -54,13 +58,15 @@ var modernHeaderChecks = []*Check{
 				expectMismatch(t, send(WithHeader(MethodHeader, TemplateList.Method)), method+" with another method in Mcp-Method")
 				expectMismatch(t, send(WithHeader(MethodHeader, strings.ToUpper(method))), method+" with Mcp-Method in upper case")
 			})
+			expectRetryMismatch(t, WithoutHeader(MethodHeader), "without Mcp-Method")
+			expectRetryMismatch(t, WithHeader(MethodHeader, TemplateList.Method), "with another method in Mcp-Method")
 		},
 	},
 	{
 		ID: "modern.name-header-checked", Level: Must, Revisions: Modern, Uses: readListings,
 		Title: "Mcp-Name must match the name or URI",
 		Spec:  specServerValidation, Cause: causeMirror,
-		Method: "Asks for a listed prompt, a listed resource and a tool that you named, with Mcp-Name right, missing and wrong. The last two must get 400 with error -32020.",
+		Method: "Asks for a listed prompt, a listed resource and a tool that you named, with Mcp-Name right, missing and wrong. The last two must get 400 with error -32020, on a retry of the asking tool too.",
 		Why:    whyMirror,
 		Legal:  "With nothing real to ask for, a made-up name is used. The server may then say first that it has no such thing, which settles nothing. " + legalGateway,
 		Fix:    "For tools/call and prompts/get compare Mcp-Name with params.name, and for resources/read with params.uri. Refuse a missing or different one with 400 and -32020.",
@@ -75,6 +81,8 @@ var modernHeaderChecks = []*Check{
 				r.expectRefused(WithoutHeader(NameHeader), "no Mcp-Name")
 				r.expectRefused(WithHeader(NameHeader, r.otherName()), "another name in Mcp-Name")
 			}
+			expectRetryMismatch(t, WithoutHeader(NameHeader), "with no Mcp-Name")
+			expectRetryMismatch(t, WithHeader(NameHeader, otherName), "with another name in Mcp-Name")
 			requireSettled(t, requests)
 		},
 	},

@@ -92,7 +92,7 @@ var modernListenChecks = []*Check{
 		Spec:   "server/tools#list-changed-notification",
 		Method: "Listens for changes to every list and to the first 32 listed resources, waits for the acknowledgment, and calls the pushing tool up to three times. A change should arrive.",
 		Why:    "A client that was promised changes keeps a stale list until its cache runs out.",
-		Legal:  "Changes may be delayed by a few seconds, or merged. The check is skipped if the acknowledgment leaves out a declared kind, or if the tool only logs.",
+		Legal:  "Changes may be delayed by a few seconds, or merged. The check is skipped if the acknowledgment leaves out a declared kind, if the tool only logs, or if it may have updated a listed resource past those 32.",
 		Fix:    "Send changes to every open listen stream that asked for them, on every instance, and not on the stream of the call that caused them.",
 		Run: func(t *T) {
 			l := listenAndPush.Of(t)

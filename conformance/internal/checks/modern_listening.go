@@ -65,6 +65,8 @@ type listening struct {
 	wide, narrow []*wire.Exchange
 	// push is the last call of the tool.
 	push *wire.Exchange
+	// unwatched is set if the server lists resources that the streams did not ask for.
+	unwatched bool
 }
 
 // maxPushes allows for a balancer that sends a call to another instance than the streams.
@@ -74,7 +76,8 @@ var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) 
 	s, tool := t.Client(), t.Settings.PushTool
 	everything := maps.Clone(everyListChange)
 	if tool.Name != "" {
-		if uris := subscribableResources(t, s); len(uris) > 0 {
+		var uris []string
+		if uris, l.unwatched = subscribableResources(t, s); len(uris) > 0 {
 			everything["resourceSubscriptions"] = uris
 		}
 		l.narrow = []*wire.Exchange{
@@ -113,17 +116,19 @@ func requireAcknowledged(t *T, stream *wire.Exchange) {
 }
 
 // subscribableResources are the first few that the server lists, since the pushing tool may update one.
-func subscribableResources(t *T, s *Session) (uris []string) {
+func subscribableResources(t *T, s *Session) (uris []string, more bool) {
 	const most = 32
 	if !t.Capabilities.Get("resources.subscribe").Bool() {
-		return nil
+		return nil, false
 	}
-	for _, resource := range s.ReadList(ResourceList, func(*wire.Exchange) bool { return true }).Entries {
-		if uri := resource.Get("uri").Str; uri != "" && len(uris) < most {
+	listing := s.ReadList(ResourceList, func(*wire.Exchange) bool { return true })
+	for _, resource := range listing.Entries {
+		if uri := resource.Get("uri").Str; uri != "" {
 			uris = append(uris, uri)
 		}
 	}
-	return uris
+	more = len(uris) > most || NextCursor(listing.Last()).Type == gjson.String || listing.Last().Err() != nil
+	return uris[:min(len(uris), most)], more
 }
 
 // excuseSilence ends the check where it is no fault of the server's that the wide streams carried no change.
@@ -144,6 +149,8 @@ func (l listening) excuseSilence(t *T) {
 		t.Skipf("no change came, and the server declares none that can be listened for")
 	case l.push.Find(isRequestScoped).Exists() && !l.push.Find(isChangeNotice).Exists():
 		t.Skipf("the pushing tool sends logs or progress, and no change came")
+	case l.unwatched && !l.push.Find(isChangeNotice).Exists():
+		t.Skipf("no change came, and the pushing tool may have updated a resource past those that were listened for")
 	case !slices.ContainsFunc(l.wide, wasStillListening):
 		t.Inconclusivef("the server ended the listen streams before any change came")
 	}

@@ -12,6 +12,8 @@ import (
 // namingMethods are those that name their subject in Mcp-Name. They are also the ones that may ask the client something.
 var namingMethods = []string{"tools/call", "prompts/get", "resources/read"}
 
+const otherName = "mcp-conform-other-name"
+
 // namedRequest is a request with an Mcp-Name, which does no harm if the server wrongly serves it.
 type namedRequest struct {
 	t            *T
@@ -77,7 +79,7 @@ func (r *namedRequest) otherName() string {
 	if r.method == "resources/read" {
 		return missingResource
 	}
-	return "mcp-conform-other-name"
+	return otherName
 }
 
 func (r *namedRequest) sendValid(options ...Option) {

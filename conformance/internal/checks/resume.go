@@ -163,11 +163,25 @@ func firstEventID(x *wire.Exchange) string {
 	return event.ID
 }
 
-// someEventID returns the last ID of a stream that is no longer open, got in the cheapest way, or skips the check.
+// someEventID is findEventID for a check that has nothing to do without one.
 func someEventID(t *T, s *Session) string {
+	id := findEventID(t, s)
+	if id == "" {
+		t.Skipf("the session's streams had no event ID")
+	}
+	return id
+}
+
+// findEventID returns the last ID of a stream that is no longer open, got in the cheapest way, if there is any.
+func findEventID(t *T, s *Session) string {
 	id := s.Ping().LastEventID()
+	for _, x := range slices.Backward(s.Exchanges()[1:]) {
+		if x.Ended() && x.Request.SessionID() == s.ID() {
+			id = cmp.Or(id, x.LastEventID())
+		}
+	}
 	if id == "" && t.GetStream {
-		stream := s.Listen()
+		stream := getOnceReleased(t, s)
 		stream.AwaitEvent(t.Settle(), hasEventID)
 		stream.Drop()
 		id = stream.LastEventID()
@@ -175,8 +189,5 @@ func someEventID(t *T, s *Session) string {
 	if id == "" && t.Slow.Streamed {
 		id = t.Finish(callSlowTool(t, s)).LastEventID()
 	}
-	if id = cmp.Or(id, s.Greeting().LastEventID()); id == "" {
-		t.Skipf("the session's streams had no event ID")
-	}
-	return id
+	return cmp.Or(id, s.Greeting().LastEventID())
 }

@@ -3,7 +3,6 @@ package checks
 import (
 	"fmt"
 	"net/http"
-	"slices"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
@@ -67,34 +66,21 @@ var replayChecks = []*Check{
 		ID: "resume.starts-after-cursor", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs | NeedsSlowTool,
 		Title:  "A replay starts after the given ID, and keeps its order",
 		Spec:   specResuming,
-		Method: "Reads most of the slow tool's progress, hangs up, and resumes from an event in the middle. That one and earlier ones should not come again; later ones should come once, in their first order.",
+		Method: "Reads most of the slow tool's progress, hangs up, and resumes from an event in the middle. That one and earlier ones should not come again; later ones should come once, in their first order. Then resumes once more, from an event of that replay.",
 		Why:    "Clients do not filter a replay, so they would handle messages twice, and see progress run backwards.",
-		Legal:  "Gaps are not judged here. Replayed events may get new IDs, and a priming event may come first.",
+		Legal:  "Gaps are not judged here. Replayed events may get new IDs, and a priming event may come first. The second replay may be refused or empty.",
 		Fix:    "Replay from the event after Last-Event-ID, in the order of storing. Sorting IDs as text puts 10 before 2.",
 		Run: func(t *T) {
 			s := t.Open()
 			call, seen := readMostProgress(t, s)
 			cursor := (len(seen) - 1) / 2
 			outlastCall(t, s, call)
-			resumed := getOnceReleased(t, s, WithLastEventID(eventIDOf(seen[cursor])))
-			resumed.AwaitMessage(t.Grace(), wire.Message.IsResponse)
-			resumed.AwaitEnd(t.Settle())
-			replayed := messagesOf(belongingTo(call), resumed)
+			replayed, seen := expectReplayAfter(t, s, call, seen, seen[cursor])
 			if len(replayed) == 0 {
 				t.Skipf("the server replayed nothing")
 			}
-			previous := cursor
-			for _, m := range replayed {
-				place := slices.IndexFunc(seen, func(first wire.Message) bool { return sameContent(first, m) })
-				switch {
-				case place < 0:
-					place, seen = len(seen), append(seen, m)
-				case place <= cursor:
-					t.CiteMessage(seen[cursor], m).Flagf("resuming after %s brought %s again, want only what followed", nameOf(seen[cursor]), nameOf(m))
-				case place <= previous:
-					t.CiteMessage(m).Flagf("a replay brought %s twice or out of its first order", nameOf(m))
-				}
-				previous = place
+			if next := replayed[0]; next.IsProgress() && next.Event >= 0 && eventIDOf(next) != "" {
+				expectReplayAfter(t, s, call, seen, next)
 			}
 		},
 	},

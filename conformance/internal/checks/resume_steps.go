@@ -65,6 +65,37 @@ func readMostProgress(t *T, s *Session) (call *wire.Exchange, seen []wire.Messag
 	return call, seen
 }
 
+// expectReplayAfter resumes from a message of the call. It returns the replay, and seen with what was new in it.
+func expectReplayAfter(t *T, s *Session, call *wire.Exchange, seen []wire.Message, cursor wire.Message) (replayed, known []wire.Message) {
+	placeOf := func(m wire.Message) int {
+		return slices.IndexFunc(seen, func(first wire.Message) bool { return sameContent(first, m) })
+	}
+	resumed := getOnceReleased(t, s, WithLastEventID(eventIDOf(cursor)))
+	resumed.AwaitMessage(t.Grace(), wire.Message.IsResponse)
+	resumed.AwaitEnd(t.Settle())
+	resumed.Drop()
+	replayed = messagesOf(belongingTo(call), resumed)
+	start := placeOf(cursor)
+	previous := start
+	for _, m := range replayed {
+		place := placeOf(m)
+		switch {
+		case place < 0:
+			// A first replay may have had gaps, so the place of a new message says nothing of the order.
+			if seen = append(seen, m); cursor.From != call {
+				continue
+			}
+			place = len(seen) - 1
+		case place <= start:
+			t.CiteMessage(cursor, m).Flagf("resuming after %s brought %s again, want only what followed", nameOf(cursor), nameOf(m))
+		case place <= previous:
+			t.CiteMessage(m).Flagf("a replay brought %s twice or out of its first order", nameOf(m))
+		}
+		previous = place
+	}
+	return replayed, seen
+}
+
 // missedProgress returns a progress value that the call lacks, and that the slow tool sends every time.
 func missedProgress(t *T, s *Session, call *droppedCall) string {
 	values := func(streams ...*wire.Exchange) (all []string) {

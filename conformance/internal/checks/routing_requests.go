@@ -82,7 +82,7 @@ var betweenRequestsChecks = []*Check{
 		ID: "routing.progress-token-active", Level: Must, Revisions: AllRevisions, Needs: NeedsSlowTool,
 		Title: "Progress names only the token of a running request",
 		Spec:  "basic/utilities/progress#behavior-requirements", ModernSpec: "basic/patterns/progress#behavior-requirements",
-		Method: "Calls the slow tool with a string token, an integer token and none. Progress must name one of the two, in its own type, and stop with the response.",
+		Method: "Calls the slow tool with a string token and an integer token, and after those with none. Progress must name one of the two, in its own type, and stop with the response.",
 		Why:    "Clients look the token up by type and value, and report one that they do not know as a protocol error.",
 		Legal:  "Sending no progress is legal, and is skipped. Progress on another stream may trail the response by a moment.",
 		Fix:    "Send progress only if the request has _meta.progressToken, copy that value unchanged, and stop any timer before you respond.",
@@ -94,12 +94,13 @@ var betweenRequestsChecks = []*Check{
 			}
 			// Digits in a string show a server that turns tokens into numbers.
 			number, _ := strconv.Atoi(t.NextID())
-			calls := []*wire.Exchange{callSlowTool(t, s, WithProgress(t.NextID())), callSlowTool(t, s, WithProgress(number)), s.StartCall(t.Settings.SlowTool)}
+			calls := []*wire.Exchange{callSlowTool(t, s, WithProgress(t.NextID())), callSlowTool(t, s, WithProgress(number))}
 			for _, call := range calls {
 				t.Finish(call).AwaitEnd(t.Settle())
 			}
+			calls = append(calls, t.Finish(s.StartCall(t.Settings.SlowTool)))
 			if stream != nil {
-				stream.AwaitEnd(trailingTime(t) + t.Slow.Took/2)
+				stream.AwaitEnd(time.Until(calls[2].StartedAt().Add(trailingTime(t) + t.Slow.Took/2)))
 			}
 			progress := messagesOf(wire.Message.IsProgress, append(calls, stream)...)
 			if len(progress) == 0 {

@@ -18,7 +18,7 @@ var credentialChecks = []*Check{
 		ID: "security.bad-credential-401", Level: Must, Revisions: AllRevisions, Needs: NeedsAuth,
 		Title:  "A missing or invalid token gets 401",
 		Spec:   "basic/authorization#error-handling",
-		Method: "Finds a harmless request that needs the credential, and sends it with none and with a made-up bearer token. Both must get 401.",
+		Method: "Finds a harmless request that needs the credential, and sends it with none and with a made-up bearer token. Both must get 401. At " + July2026 + ", a retry of the asking tool must need the credential if its first round does.",
 		Why:    "401 is what makes a client sign in or refresh its token. On any other status it only shows an error.",
 		Legal:  "A server that does not advertise OAuth may refuse with any status. Some methods may be public.",
 		Fix:    "Verify the token on every request, and answer 401 with a WWW-Authenticate header when it is absent, invalid or expired. Keep 403 for a valid token that lacks a scope.",
@@ -38,6 +38,13 @@ var credentialChecks = []*Check{
 				default:
 					t.Notef("a request with %s gets %d, which a scheme other than OAuth is free to choose", try.what, x.Status())
 				}
+			}
+			if !t.IsModern() {
+				return
+			}
+			s, retry := t.Client(), retryVerb(t)
+			if x := retry.send(s, WithoutCredentials); x != nil && isFinished(x) && BeRefused.Holds(callAskingTool(t, s, nil, nil, canBeAsked, WithoutCredentials)) {
+				t.Cite(x).Flagf("%s with no credential got %v, want it refused as the first round is", retry.name, x)
 			}
 		},
 	},

@@ -15,37 +15,42 @@ var hijackChecks = []*Check{
 		ID: "security.session-is-not-auth", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsAuth,
 		Title: "A session ID is no credential",
 		Spec:  "basic/authorization#token-requirements", Cause: causeHijack,
-		Method: "Opens a session with the credential, then sends POST, GET and DELETE with its ID and no credential. None may succeed.",
+		Method: "Opens a session with the credential, then sends " + everyVerbText + " with its ID and no credential. None may succeed.",
 		Why:    "Session IDs end up in logs and proxies, and whoever reads one could act as its user, even after the token is revoked.",
-		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own.",
+		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own. A 202 to a notification or an answer, which may have been dropped, is only a warning.",
 		Fix:    "Verify the token on every request, GET and DELETE included, not only on initialize.",
-		Run:    func(t *T) { expectNoHijack(t, "no credential", WithoutCredentials) },
+		Run:    func(t *T) { expectNoHijack(t, "no credential", WithoutCredentials, t.Warnf) },
 	},
 	{
 		ID: "security.session-bound-to-user", Level: Should, Revisions: []string{June2025, November2025}, Needs: NeedsSession | NeedsTwoUsers,
 		Title: "A session serves only the user who opened it",
 		Spec:  "https://modelcontextprotocol.io/docs/2025-11-25/tutorials/security/security_best_practices#session-hijacking", Cause: causeHijack,
-		Method: "Sees that the second user's token works, then sends POST, GET and DELETE with it and the first user's session ID. None should succeed.",
+		Method: "Sees that the second user's token works, then sends " + everyVerbText + " with it and the first user's session ID. None should succeed.",
 		Why:    "Any user who learns another's session ID could read its stream, use its state or end it.",
-		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users.",
+		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users. A 202 to a notification or an answer, which may have been dropped, draws only advice.",
 		Fix:    "Store the user's ID with the session, and answer 403 or 404 when a request's token is another user's.",
 		Run: func(t *T) {
 			if x := firstRefusal(t, AsOtherUser); !x.Served() {
 				t.Cite(x).Inconclusivef("--other-token does not work by itself: %s got %v", x.Request.Label(), x)
 			}
-			expectNoHijack(t, "another user's token", AsOtherUser)
+			expectNoHijack(t, "another user's token", AsOtherUser, t.Advisef)
 		},
 	},
 }
 
-// expectNoHijack addresses a session in every way as somebody who is not its owner.
-func expectNoHijack(t *T, credential string, intruder Option) {
+// expectNoHijack addresses a session in every way as somebody who is not its owner. lesser records the finding for a mute verb.
+func expectNoHijack(t *T, credential string, intruder Option, lesser func(format string, args ...any)) {
 	s := t.Client().Open()
-	verbs := append([]verb{postOf(servedList(t, s))}, getAndDelete(t)...)
-	public := 0
+	verbs := everyVerb(t, servedList(t, s))
+	guarded := false
 	for _, verb := range verbs {
 		x := verb.send(s, intruder)
+		if x == nil {
+			continue
+		}
 		if !tookEffect(t, s, x) {
+			// A server may refuse its owner too an answer that it did not ask for.
+			guarded = guarded || verb.proven || x.Request.Method != http.MethodPost && HaveStatus(401, 403, 404).Holds(x)
 			if !BeRefused.Holds(x) {
 				t.Notef("%s with %s gets %v, and has no effect", verb.name, credential, x)
 			}
@@ -53,16 +58,21 @@ func expectNoHijack(t *T, credential string, intruder Option) {
 		}
 		x.Drop()
 		leave(t, s)
-		if !isPublic(t, verb) {
-			if x.Request.Method == http.MethodDelete {
-				t.Cite(x).Suspectf("DELETE with a session's ID and %s got %v and ended the session, want it refused", credential, x)
-			}
+		switch {
+		case isPublic(t, verb):
+		case verb.mute:
+			guarded = true
+			t.Cite(x)
+			lesser("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
+		case verb.ends:
+			t.Cite(x).Suspectf("DELETE with a session's ID and %s got %v and ended the session, want it refused", credential, x)
+		default:
 			t.Cite(x).Flagf("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
 		}
-		if public++; public == len(verbs) {
-			t.Skipf("a client with no credential may make the same requests in a session of its own")
-		}
 		s = t.Client().Open()
+	}
+	if !guarded {
+		t.Skipf("a client with no credential may make the same requests in a session of its own")
 	}
 }
 
@@ -86,7 +96,8 @@ func isPublic(t *T, verb verb) bool {
 		return false
 	}
 	s.Initialized()
-	granted := isGranted(verb.send(s))
+	x := verb.send(s)
+	granted := x == nil || isGranted(x)
 	leave(t, s)
 	return granted
 }

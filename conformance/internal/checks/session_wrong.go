@@ -1,9 +1,8 @@
 package checks
 
 import (
-	"net/http"
-
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 	"github.com/mcp-conform/mcp-conform/reports"
 )
 
@@ -40,7 +39,7 @@ var wrongIDChecks = []*Check{
 		ID: "session.missing-id-get-delete-400", Level: Should, Revisions: Handshake, Needs: NeedsSession, After: []string{"session.missing-id-400"},
 		Title: "A GET or DELETE with no session ID gets 400",
 		Spec:  specSessions, Cause: causeMissingID,
-		Method: "Sends GET and DELETE with no session ID while a session is open. Each should get 400, and the session should live on.",
+		Method: "Sends GET, a resuming GET and DELETE with no session ID while a session is open. Each should get 400, and the session should live on.",
 		Why:    "A client that has lost the header would listen to a stream that belongs to no session, or believe that it has ended one.",
 		Legal:  "405 passes, and a method that the server does not offer is left out. A server that does not require the ID is skipped.",
 		Fix:    fixMissingID,
@@ -50,11 +49,8 @@ var wrongIDChecks = []*Check{
 			}
 			verbs := offeredGetAndDelete(t)
 			s := t.Client().Open()
-			for _, verb := range verbs {
-				if x := verb.send(s, WithoutSessionID); x.Status() != http.StatusMethodNotAllowed {
-					t.Expect(x).To(HaveStatus(400), "%s with no session ID", verb.name)
-				}
-			}
+			want := Outcome{Want: "400", Holds: HaveStatus(400, 405).Holds}
+			guard{flaw: "no session ID", option: WithoutSessionID, want: want}.expectOn(t, s, verbs)
 			if ping := s.Ping(); !ping.Served() {
 				t.Cite(ping).Suspectf("after a GET and a DELETE with no session ID, a request in the open session got %v, want a result", ping)
 			}
@@ -64,37 +60,37 @@ var wrongIDChecks = []*Check{
 		ID: "session.unknown-id-404", Level: Should, Revisions: Handshake, Needs: NeedsSession,
 		Title: "A POST with an unknown session ID gets 404",
 		Spec:  specSessions, Cause: causeDeadID,
-		Method: "Sends a request with an ID that looks like the server's own and was never issued. It should get 404.",
+		Method: "Sends a request, a notification, an answer and, at " + March2025 + ", a batch with an ID that looks like the server's own and was never issued. Each should get 404.",
 		Why:    "After a restart every client's ID is unknown, and only 404 makes a client open a new session.",
-		Legal:  "The 404 may have any body. Where IDs are signed, 400, 401 and 403 are inconclusive. Where they are short, none is made up.",
+		Legal:  "The 404 may have any body. Where IDs are signed, 400, 401 and 403 are inconclusive. Where they are short, none is made up. A 202 to the notification or the answer alone draws only advice.",
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			s := t.Open()
-			x := flawedPing(t, s, WithSessionID(madeUpID(t, s)))
-			excuseSignedID(t, s, x)
-			t.Expect(x).To(HaveStatus(404), "POST with a session ID that was never issued")
+			requireServed(t, s.Ping())
+			unknown := unknownIDGuard(t, s, HaveStatus(404))
+			unknown.granted = lesserIfMute(t, t.Advisef, unknown.flaw, "404")
+			unknown.expectOn(t, s, posts(t, t.Marker))
 		},
 	},
 	{
 		ID: "session.unknown-id-get-delete-404", Level: Should, Revisions: Handshake, Needs: NeedsSession,
 		Title: "A GET or DELETE with an unknown session ID gets 404",
 		Spec:  specSessions, Cause: causeDeadID,
-		Method: "Sends GET and DELETE with an ID that looks like the server's own and was never issued. Each should get 404.",
+		Method: "Sends GET, a resuming GET and DELETE with an ID that looks like the server's own and was never issued. Each should get 404.",
 		Why:    "A client that reconnects its stream after a restart would otherwise listen to nothing, or retry for ever.",
 		Legal:  "405 passes, and so does a 2xx to the DELETE. Where IDs are signed, 400, 401 and 403 are inconclusive.",
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			verbs := offeredGetAndDelete(t)
 			s := t.Open()
-			for _, verb := range verbs {
-				x := verb.send(s, WithSessionID(madeUpID(t, s)))
-				excuseSignedID(t, s, x)
-				if x.Request.Method == http.MethodDelete && x.OK() {
-					t.Notef("DELETE with a session ID that was never issued gets %d", x.Status())
-				} else if x.Status() != http.StatusMethodNotAllowed {
-					t.Expect(x).To(HaveStatus(404), "%s with a session ID that was never issued", verb.name)
+			unknown := unknownIDGuard(t, s, HaveStatus(404, 405))
+			unknown.granted = func(v verb, x *wire.Exchange) bool {
+				if v.ends {
+					t.Notef("DELETE with %s gets %d", unknown.flaw, x.Status())
 				}
+				return v.ends
 			}
+			unknown.expectOn(t, s, verbs)
 		},
 	},
 	{
@@ -143,11 +139,20 @@ var wrongIDChecks = []*Check{
 
 // offeredGetAndDelete skips the check if the server offers neither.
 func offeredGetAndDelete(t *T) []verb {
-	verbs := getAndDelete(t)
-	if len(verbs) == 0 {
+	if !t.GetStream && !t.Deletes {
 		t.Skipf("the server offers neither GET nor DELETE")
 	}
-	return verbs
+	return getsAndDelete(t)
+}
+
+func unknownIDGuard(t *T, s *Session, allowed Outcome) guard {
+	return guard{
+		flaw: "a session ID that was never issued", option: WithSessionID(madeUpID(t, s)),
+		want: Outcome{Want: "404", Holds: func(x *wire.Exchange) bool {
+			excuseSignedID(t, s, x)
+			return allowed.Holds(x)
+		}},
+	}
 }
 
 // refusedID is a made-up ID that the server has been seen to refuse. Without one the check ends.

@@ -15,16 +15,13 @@ var postStreamChecks = []*Check{
 		ID: "sse.post-carries-response", Level: Should, Revisions: Handshake,
 		Title:  "A POST stream carries its response",
 		Spec:   specSending,
-		Method: "Makes a few requests, the slow tool among them if named, and reads each reply that is a stream. The response should come before the stream ends.",
+		Method: "Makes a few requests, the slow tool among them if named, and reads each reply that is a stream. The response should come before the stream ends. So it should when the asking tool, if named, gets an error for an answer.",
 		Why:    "The client looks for the response on this stream, and otherwise waits until its own timeout.",
-		Legal:  "Notifications and requests may come first. In 2025-11-25 the server may close the connection after any event ID: see resume.polling-completes.",
+		Legal:  "Notifications and requests may come first, and a tool may ask again. In 2025-11-25 the server may close the connection after any event ID: see resume.polling-completes.",
 		Fix:    "Keep the HTTP response open until the handler has returned, and write an error response if it fails. Look for a write timeout, and for a close that overtakes the last write.",
 		Run: func(t *T) {
 			s := t.Open()
 			streams := slices.DeleteFunc(streamedReplies(t, s), func(x *wire.Exchange) bool { return t.Revision == November2025 && x.ClosedForPolling() })
-			if len(streams) == 0 {
-				t.Skipf("the server closes its streams early for the client to poll")
-			}
 			for _, x := range streams {
 				if x.Response().From == x {
 					continue
@@ -34,6 +31,12 @@ var postStreamChecks = []*Check{
 					t.Flagf("the stream of %s was closed before its response, which only a resumed stream brought", x.Request.Label())
 				}
 				t.Flagf("%s got %v, want the response on it", x.Request.Label(), x)
+			}
+			if asked := askedInstead(t, s); asked != nil {
+				expectRefusalHeard(t, asked)
+			}
+			if len(streams) == 0 {
+				t.Skipf("the server closes its streams early for the client to poll")
 			}
 		},
 	},
@@ -118,6 +121,21 @@ var postStreamChecks = []*Check{
 			}
 		},
 	},
+}
+
+// expectRefusalHeard wants a call to go on once the server has accepted an error in answer to its question.
+func expectRefusalHeard(t *T, c *askedClient) {
+	call, question := c.tryAsk()
+	if !isQuestion(question) {
+		return
+	}
+	refusal := c.refuse(question)
+	if !refusal.OK() || c.next(call, question, t.Settings.Timeout).Exists() || !c.Ping().Served() {
+		return
+	}
+	if control, question := c.tryAsk(); isQuestion(question) && c.conclude(control, question).Response().Exists() && !call.Response().Exists() {
+		t.Cite(refusal, call).Suspectf("after an error in answer to its question, a call got %v, want its response", call)
+	}
 }
 
 // streamedReplies makes one request of each harmless kind, and returns the replies that are streams. It skips the check if none is.
