@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -27,6 +28,10 @@ func (s *Session) draft(options []Option) *draft {
 	}
 	return d
 }
+
+// firstID is far above the ids that real clients count through, and leaves room below 2^31.
+// A server with no sessions cannot tell whose id it is given, so a low one could cancel a user's call.
+func firstID() int64 { return 1<<30 + rand.Int64N(1<<29) }
 
 // NextID returns a JSON-RPC id, as JSON text, that no other request of the run has.
 func (t *T) NextID() string { return strconv.FormatInt(t.run.lastID.Add(1), 10) }

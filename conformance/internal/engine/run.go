@@ -89,6 +89,7 @@ func newRun(ctx context.Context, settings Settings) *run {
 		sessions: semaphore.NewWeighted(int64(settings.SessionBudget)),
 		spares:   map[string][]*Session{},
 	}
+	r.lastID.Store(firstID())
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.client = wire.NewClient(wire.Options{
 		TLS: settings.TLS, Dial: settings.Dial, Backoff: settings.Timeout / 2, OnLimit: r.stopAtLimit,

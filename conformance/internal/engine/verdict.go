@@ -95,6 +95,11 @@ func (t *T) Advisef(format string, args ...any) {
 	t.record(verdict{status: reports.Advice, message: fmt.Sprintf(format, args...)})
 }
 
+// Doubtf makes the check inconclusive, and lets it go on to find a breach.
+func (t *T) Doubtf(format string, args ...any) {
+	t.record(verdict{status: reports.Inconclusive, message: fmt.Sprintf(format, args...)})
+}
+
 // Notef adds a message to a pass.
 func (t *T) Notef(format string, args ...any) {
 	t.record(verdict{status: reports.Pass, message: fmt.Sprintf(format, args...)})
