@@ -29,3 +29,6 @@ const (
 
 // causeDeadID joins the findings of a server that mishandles every ID that it does not hold.
 const causeDeadID = "dead-id"
+
+// legalInferred opens the Legal of a MUST or SHOULD that only follows from the section linked.
+const legalInferred = "Inferred: the specification does not state this. "

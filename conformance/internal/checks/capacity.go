@@ -122,7 +122,7 @@ var capacityWhenFull = []*Check{
 		Title: "A full server goes on serving its sessions", Cause: causeCapTooBroad,
 		Method: "After a refusal at the cap, pings every admitted session and opens a GET stream in one. All should be served.",
 		Why:    "A cap that also stops those inside turns a busy moment into an outage for everyone.",
-		Legal:  "A session may expire meanwhile. A server that evicts is skipped, and GET is left out where there is no GET stream.",
+		Legal:  "A session may expire meanwhile, and a 429 or 503 that soon passes is a rate limit. A server that evicts is skipped, and GET is left out where there is no GET stream.",
 		Fix:    fixCapTooBroad,
 		Run: func(t *T) {
 			house := whenRefusing(t)
@@ -147,11 +147,11 @@ var capacityWhenFull = []*Check{
 		Spec:  specSessions, Cause: causeDeadID,
 		Method: "Goes past the cap of a server that evicts, then pings every session. Each must be served or get 404.",
 		Why:    "404 is the only signal on which a client opens a new session. On any other an evicted client stays stuck.",
-		Legal:  "Any session may be the one to go. A server that refuses newcomers is skipped.",
+		Legal:  "Any session may be the one to go. A server that refuses newcomers is skipped. 429 and 503 may be a rate limit, and are inconclusive.",
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			for _, x := range whenEvicting(t).beforeTheirTime(t) {
-				if x.Err() != nil {
+				if x.Err() != nil || isBusy(x) {
 					t.Inconclusivef("a ping at the cap got %v", x)
 				}
 				t.Expect(x).To(HaveStatus(404), "POST with an evicted session's ID")
@@ -164,7 +164,7 @@ var capacityWhenFull = []*Check{
 		Spec:  specSessions, Cause: causeCapTooBroad,
 		Method: "Deletes a session, sees its ID get 404, fills the server, and pings with that ID again. The status must still be 404.",
 		Why:    "A client that gets the refusal instead waits and retries with an ID that will never work.",
-		Legal:  "A server on which DELETE does not lead to 404 is skipped. A 429 is taken for a rate limit only if live sessions get it too.",
+		Legal:  "A server on which DELETE does not lead to 404 is skipped. A 429 or 503 is repeated, and is inconclusive if live sessions get it too.",
 		Fix:    fixCapTooBroad,
 		Run: func(t *T) {
 			house := whenFull(t)
@@ -175,6 +175,8 @@ var capacityWhenFull = []*Check{
 				t.Skipf("a deleted session does not get 404 even below the cap (see delete.then-post-404)")
 			case house.deletedPing.Err() != nil:
 				t.Inconclusivef("a ping at the cap got %v", house.deletedPing)
+			case house.limited:
+				t.Inconclusivef("at the cap, live and deleted sessions alike got %d, which may be a rate limit", house.deletedPing.Status())
 			}
 			t.GivenSessions(house.admitted).Expect(house.deletedPing).To(HaveStatus(404), "at the cap, POST with a deleted session's ID")
 		},

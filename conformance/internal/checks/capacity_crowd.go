@@ -21,6 +21,8 @@ type crowd struct {
 	members []*Session
 	// refusal is the initialize that was not served, if the last one was not.
 	refusal *wire.Exchange
+	// staysBusy is set once a 503 to a member has outlasted the wait, which is then not made again.
+	staysBusy bool
 }
 
 // newCrowd skips the check where its sessions would stay, and lock everyone out.
@@ -53,29 +55,39 @@ func (c *crowd) mustFill() *crowd {
 func (c *crowd) growTo(size, atOnce int) {
 	for c.refusal = nil; len(c.members) < size && c.refusal == nil; {
 		c.rush(min(atOnce, size-len(c.members)))
-		// A rate limit passes, and below the cap so may a place that is still being freed.
-		if c.refusal != nil && (isRateLimit(c.refusal) || len(c.members) < c.t.Settings.Cap) {
+		if c.refusal != nil && c.refusalMayPass() {
 			c.insist()
 		}
 	}
 }
 
+// refusalMayPass reports whether it may come from a rate limit, a gateway, or a place that is still being freed.
+func (c *crowd) refusalMayPass() bool {
+	if isRateLimit(c.refusal) || IsGatewayError(c.refusal) || len(c.members) < c.t.Settings.Cap {
+		return true
+	}
+	return isBusy(c.refusal) && isBusy(hangUp(c.t, c.members[len(c.members)-1].Ping(NoBackoff)))
+}
+
 // rush sends n initialize requests at once.
 func (c *crowd) rush(n int) {
-	newcomers := make([]*Session, n)
+	newcomers, notices := make([]*Session, n), make([]*wire.Exchange, n)
 	c.t.Parallel(n, func(i int) {
 		s := c.t.ClientAt(c.facts)
 		if s.Initialize(NoBackoff).Served() {
-			c.unthrottled(func() *wire.Exchange { return s.Initialized(NoBackoff) })
+			notices[i] = s.Initialized(NoBackoff)
 		}
 		newcomers[i] = atRest(c.t, s)
 	})
 	c.refusal = nil
-	for _, s := range newcomers {
-		if s.Greeting().Served() {
-			c.members = append(c.members, s)
-		} else {
+	for i, s := range newcomers {
+		if !s.Greeting().Served() {
 			c.refusal = s.Greeting()
+			continue
+		}
+		c.members = append(c.members, s)
+		if isWorthRepeating(notices[i]) {
+			hangUp(c.t, c.unthrottled(func() *wire.Exchange { return s.Initialized(NoBackoff) }))
 		}
 	}
 }
@@ -91,14 +103,29 @@ func (c *crowd) insist() bool {
 	return c.refusal == nil
 }
 
-// unthrottled repeats a request that gets 429. A 503 is an answer here, since the server is meant to be full.
+// unthrottled repeats a request that a rate limit or a gateway may have answered. A 503 that lasts is an
+// answer, since the server is meant to be full. Requests take turns here, or one might never get past a limit.
 func (c *crowd) unthrottled(send func() *wire.Exchange) *wire.Exchange {
-	x := c.t.Retry(send, Outcome{Holds: func(x *wire.Exchange) bool { return !isRateLimit(x) }})
+	x := c.t.AgainIfLost(send)
+	switch {
+	case isRateLimit(x):
+		x = c.t.Retry(send, notBeBusy)
+	case isBusy(x) && !c.staysBusy:
+		x = c.t.RetryFor(graceWithinTTL(c.t), send, notBeBusy)
+		c.staysBusy = isBusy(x)
+	}
 	if isRateLimit(x) {
 		c.t.Cite(x).Inconclusivef("the server is rate-limited: %s kept getting %v; lift the limit for the cap checks", x.Request.Label(), x)
 	}
 	return x
 }
+
+// isBusy holds for the statuses of a cap, which are those of a rate limit too.
+func isBusy(x *wire.Exchange) bool { return HaveStatus(429, 503).Holds(x) }
+
+var notBeBusy = Outcome{Holds: func(x *wire.Exchange) bool { return !isBusy(x) }}
+
+func isWorthRepeating(x *wire.Exchange) bool { return isBusy(x) || IsGatewayError(x) }
 
 func isRateLimit(x *wire.Exchange) bool { return x.Status() == http.StatusTooManyRequests }
 
@@ -121,8 +148,11 @@ func (c *crowd) count() census {
 
 func (c *crowd) pingAll() (found census) {
 	pings := make([]*wire.Exchange, len(c.members))
-	c.forEach(func(i int, s *Session) { pings[i] = c.ping(s) })
-	for _, x := range pings {
+	c.forEach(func(i int, s *Session) { pings[i] = hangUp(c.t, s.Ping(NoBackoff)) })
+	for i, x := range pings {
+		if isWorthRepeating(x) {
+			x = c.ping(c.members[i])
+		}
 		if x.Served() {
 			found.alive = append(found.alive, x)
 		} else {

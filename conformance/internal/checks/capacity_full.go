@@ -24,6 +24,8 @@ type fullHouse struct {
 	census
 	// get was sent in a live session, and deletedPing with an ID that got 404 before the fill. Either may be nil.
 	get, deletedPing *wire.Exchange
+	// limited is set if a live session fared no better than deletedPing.
+	limited bool
 	// stillFull is the refusal that outlasted the DELETEs in freeing. It is nil if one of them made room.
 	stillFull *wire.Exchange
 	freeing   []*wire.Exchange
@@ -37,7 +39,7 @@ var pastCap = &Scenario[fullHouse]{Phase: Alone, Run: func(t *T) fullHouse {
 
 	house := fullHouse{admitted: len(c.members), refusal: c.refusal}
 	if deleted != nil {
-		house.deletedPing = pingDeleted(c, deleted)
+		house.deletedPing, house.limited = pingDeleted(c, deleted)
 	}
 	house.census = c.count()
 	if len(house.gone) > 0 {
@@ -78,18 +80,21 @@ func deletedSession(t *T) *Session {
 	return nil
 }
 
-// pingDeleted takes a 429 as the answer if it lasts, while a live session is served in between.
-func pingDeleted(c *crowd, deleted *Session) (x *wire.Exchange) {
+// pingDeleted takes a 429 or 503 as the answer if it lasts, and twice a live session is spared it straight afterwards.
+func pingDeleted(c *crowd, deleted *Session) (x *wire.Exchange, limited bool) {
 	live := c.members[len(c.members)-1]
-	for range 3 {
-		if x = deleted.Ping(NoBackoff); !isRateLimit(x) {
-			return x
+	ping := func() *wire.Exchange {
+		return c.t.AgainIfLost(func() *wire.Exchange { return deleted.Ping(NoBackoff) })
+	}
+	for range 2 {
+		if x = c.t.RetryFor(graceWithinTTL(c.t), ping, notBeBusy); !isBusy(x) {
+			break
 		}
-		if isRateLimit(live.Ping(NoBackoff)) {
-			return c.ping(deleted)
+		if isBusy(hangUp(c.t, live.Ping(NoBackoff))) {
+			return x, true
 		}
 	}
-	return x
+	return x, false
 }
 
 // whenFull returns what the server did at its cap, and ends the check if the cap never showed.

@@ -44,7 +44,7 @@ var initChecks = slices.Concat([]*Check{
 		Spec:   specInitialization,
 		Method: "Sends ping between the initialize result and notifications/initialized, and wants a result.",
 		Why:    "Ping is the one request that a client is free to send early, and a failed one makes it give the server up for dead.",
-		Legal:  "Other requests may be refused at this stage, and are not sent.",
+		Legal:  legalInferred + "Other requests may be refused at this stage, and are not sent.",
 		Fix:    "Exempt ping from the test for a finished handshake.",
 		Run: func(t *T) {
 			if t.Marker != "ping" {
@@ -76,12 +76,12 @@ var initChecks = slices.Concat([]*Check{
 		},
 	},
 	{
-		ID: "init.capabilities-respected", Level: Must, Revisions: []string{June2025, November2025}, Needs: NeedsAskTool,
+		ID: "init.capabilities-respected", Level: Must, Revisions: Handshake, Needs: NeedsAskTool,
 		Title:  "A client is asked only what it declared that it can answer",
 		Spec:   "basic/lifecycle#operation",
 		Method: "Sees the asking tool ask a client that declared every capability, then calls it from one that declared none. No sampling, elicitation or roots request may come.",
 		Why:    "Such a client has no handler for the request, so the call hangs or fails with a puzzling error.",
-		Legal:  "A ping needs no capability. The call may end with any result or error.",
+		Legal:  "A ping needs no capability. The call may end with any result or error. At " + March2025 + " the rule is a SHOULD, and a breach a warning.",
 		Fix:    "Keep the capabilities from initialize with the session, and test them before each request to the client.",
 		Run: func(t *T) {
 			able := openAskedClient(t)
@@ -95,7 +95,12 @@ var initChecks = slices.Concat([]*Check{
 			call = s.StartCall(t.Settings.AskTool)
 			switch m := wire.AwaitAny(t.Settings.Timeout, func(m wire.Message) bool { return needsCapability(m) || m.IsResponse() }, call, stream); {
 			case needsCapability(m):
-				t.CiteMessage(m).Flagf("a client that declared no capabilities was sent the request %s", wire.Quote(m.Method()))
+				record := t.Flagf
+				if t.Revision == March2025 {
+					record = t.Warnf
+				}
+				t.CiteMessage(m)
+				record("a client that declared no capabilities was sent the request %s", wire.Quote(m.Method()))
 			case !m.Exists() || m.From.Status() == 404:
 				t.Cite(call).Inconclusivef("the call of the asking tool got %v", call)
 			}

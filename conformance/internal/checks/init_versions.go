@@ -12,9 +12,13 @@ const (
 	specNegotiation = "basic/lifecycle#version-negotiation"
 	// versionThatNeverWas is well-formed, and older than any real one.
 	versionThatNeverWas = "2000-01-01"
+	// versionYetToCome is what a client from after the server's time asks for.
+	versionYetToCome = "2999-01-01"
 )
 
-// negotiation asks for a made-up version, for each real one, and for any other that the server names.
+var madeUpVersions = []string{versionThatNeverWas, versionYetToCome}
+
+// negotiation asks for the made-up versions, for each real one, and for any other that the server names.
 var negotiation = &Scenario[map[string]*wire.Exchange]{
 	Sessions: 1,
 	Run: func(t *T) map[string]*wire.Exchange {
@@ -23,15 +27,17 @@ var negotiation = &Scenario[map[string]*wire.Exchange]{
 		}
 		replies := map[string]*wire.Exchange{}
 		ask := func(version string) *wire.Exchange {
-			// A second try is only for a connection that broke.
-			for try := 0; try < 2 && version != "" && (replies[version] == nil || replies[version].Err() != nil); try++ {
-				s := t.Client()
-				replies[version] = s.Initialize(WithVersion(version))
-				leave(t, s)
+			if version != "" && replies[version] == nil {
+				replies[version] = t.AgainIfLost(func() *wire.Exchange {
+					s := t.Client()
+					x := s.Initialize(WithVersion(version))
+					leave(t, s)
+					return x
+				})
 			}
 			return replies[version]
 		}
-		for _, version := range append([]string{versionThatNeverWas}, Handshake...) {
+		for _, version := range slices.Concat(madeUpVersions, Handshake) {
 			ask(versionIn(ask(version)))
 		}
 		return replies
@@ -70,25 +76,28 @@ var negotiationChecks = []*Check{
 		ID: "init.version-counter-offer", Level: Must, Revisions: Handshake, Once: true, Uses: negotiation,
 		Title:  "An unknown version draws a counter-offer",
 		Spec:   specNegotiation,
-		Method: "Sends initialize for version " + versionThatNeverWas + ", which never existed. The result must name another.",
+		Method: "Sends initialize for the versions " + versionThatNeverWas + " and " + versionYetToCome + ", which do not exist. Each result must name another.",
 		Why:    "This is how a newer client learns which version to fall back on. An echo makes it use features that the server lacks.",
-		Legal:  "A refusal is only a warning, since the specification shows one as an example.",
+		Legal:  "Error -32602 with data.supported draws only advice, since the specification shows it as an example. Any other refusal is a warning.",
 		Fix:    "When the version asked for is not in your list, return a normal result with the newest one that is.",
 		Run: func(t *T) {
-			const what = "initialize for version " + versionThatNeverWas
 			replies := negotiation.Of(t)
-			x := replies[versionThatNeverWas]
-			if !x.Served() {
-				requireServed(t, replies[t.Revision])
-			}
-			switch t.Cite(x); {
-			case versionIn(x) == versionThatNeverWas:
-				t.Flagf("%s got that version back, want one that exists", what)
-			case x.Served() && versionIn(x) != "":
-			case BeHandled.Holds(x) && BeRefused.Or(BeAnError).Holds(x):
-				t.Warnf("%s got %v, want a result with another version", what, x)
-			default:
-				t.Flagf("%s got %v, want a result with another version", what, x)
+			for _, version := range madeUpVersions {
+				x, what := replies[version], "initialize for version "+version
+				if !x.Served() {
+					requireServed(t, replies[t.Revision])
+				}
+				switch t.Cite(x); {
+				case versionIn(x) == version:
+					t.Flagf("%s got that version back, want one that exists", what)
+				case x.Served() && versionIn(x) != "":
+				case BeHandled.With(HaveErrorCode(-32602)).Holds(x) && x.Response().Get("error.data.supported").IsArray():
+					t.Advisef("%s got %v and a list of versions, which few clients read; a result with another version lets all of them go on", what, x)
+				case BeHandled.Holds(x) && BeRefused.Or(BeAnError).Holds(x):
+					t.Warnf("%s got %v, want a result with another version", what, x)
+				default:
+					t.Flagf("%s got %v, want a result with another version", what, x)
+				}
 			}
 		},
 	},
@@ -96,19 +105,24 @@ var negotiationChecks = []*Check{
 		ID: "init.counter-offer-latest", Level: Should, Revisions: Handshake, Once: true, Uses: negotiation,
 		Title:  "The counter-offer is the newest version that the server speaks",
 		Spec:   specNegotiation,
-		Method: "Compares the counter-offer to an unknown version with the versions that the server accepts. None should be newer.",
+		Method: "Compares the counter-offers to an older and a newer unknown version with the versions that the server accepts. None should be newer.",
 		Why:    "A client from after the server's time would be held to an older protocol than the two have in common.",
 		Legal:  "Only revisions with a handshake count, so a server of both eras rightly offers " + November2025 + ".",
 		Fix:    "Fall back on the newest of your supported versions, not on the first or on a constant.",
 		Run: func(t *T) {
 			replies := negotiation.Of(t)
-			offer := versionIn(replies[versionThatNeverWas])
-			if offer == "" || offer == versionThatNeverWas {
+			countered := slices.DeleteFunc(slices.Clone(madeUpVersions), func(asked string) bool {
+				return versionIn(replies[asked]) == "" || versionIn(replies[asked]) == asked
+			})
+			if len(countered) == 0 {
 				t.Skipf("the server makes no counter-offer")
 			}
-			for _, version := range slices.Backward(Handshake) {
-				if version > offer && versionIn(replies[version]) == version {
-					t.Cite(replies[version], replies[versionThatNeverWas]).Flagf("an unknown version drew the offer %s, want %s, which the server also accepts", wire.Quote(offer), version)
+			for _, asked := range countered {
+				offer := versionIn(replies[asked])
+				for _, version := range slices.Backward(Handshake) {
+					if version > offer && versionIn(replies[version]) == version {
+						t.Cite(replies[version], replies[asked]).Flagf("the unknown version %s drew the offer %s, want %s, which the server also accepts", asked, wire.Quote(offer), version)
+					}
 				}
 			}
 		},

@@ -15,7 +15,7 @@ var envelopeCheck = &Check{
 	ID: "jsonrpc.envelope", Level: Must, Revisions: AllRevisions,
 	Title:  "Every message is well-formed JSON-RPC",
 	Spec:   specMessages,
-	Method: `Reads every message of the run. Each must have jsonrpc "2.0". A response has a result object or an error with an integer code and a string message, and a notification has no id.`,
+	Method: `Reads every message of the run. Each must have jsonrpc "2.0". A response has a result object or an error with an integer code and a string message, a notification has no id, and params are an object.`,
 	Why:    "Clients that validate messages drop a malformed one, and its request then waits until it times out.",
 	Legal:  "Extra members pass. The body of an HTTP refusal need not be JSON-RPC.",
 	Fix:    "Leave out the members that do not apply instead of writing them as null, and write an empty result as {}.",
@@ -59,6 +59,10 @@ func envelopeFlaw(m wire.Message) string {
 		return `lacks "jsonrpc":"2.0"`
 	case m.Method() != "" && id.Exists() && id.Type == gjson.Null:
 		return "has a method and a null id"
+	case strings.HasPrefix(m.Method(), "notifications/") && id.Exists():
+		return "is a notification with an id"
+	case m.Method() != "" && m.Get("params").Exists() && !m.Get("params").IsObject():
+		return "has params that are no object"
 	case m.Method() != "":
 		return ""
 	case result.Exists() && failure.Exists():

@@ -42,10 +42,7 @@ func atRest(t *T, s *Session) *Session {
 
 // askAlive sends the ping that tells whether a session lives. It ends the check where the answer tells nothing.
 func askAlive(t *T, s *Session, options ...Option) *wire.Exchange {
-	x := s.Ping(options...)
-	if x.Err() != nil {
-		x = s.Ping(options...)
-	}
+	x := t.AgainIfLost(func() *wire.Exchange { return s.Ping(options...) })
 	if x.Throttled() {
 		t.Cite(x).Inconclusivef("the server is rate-limited or down: a ping kept getting %v", x)
 	}

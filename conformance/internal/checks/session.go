@@ -80,7 +80,7 @@ var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 		Spec:   "basic/transports#streamable-http",
 		Method: "Initializes three clients, one after another, and then sends a request from each.",
 		Why:    "A server with room for one client locks out the next, or a client that has restarted, or drops the first for it.",
-		Legal:  "429 and 503 are inconclusive. A server may end a session at will, so a loss has to show twice.",
+		Legal:  legalInferred + "429 and 503 are inconclusive. A server may end a session at will, so a loss has to show twice. For one that allows each user a single session, give --session-budget 1.",
 		Fix:    "Create a transport for each initialize and keep them in a map by session ID. One transport for the whole process is the usual cause.",
 		Run: func(t *T) {
 			clients := []*Session{t.Client(), t.Client(), t.Client()}

@@ -128,7 +128,7 @@ var issuedIDChecks = []*Check{
 		Spec:   specSessions,
 		Method: "Makes the handshake, closes its connection, and sends a request over a new one. It should be served, and the reply should name no other ID.",
 		Why:    "Clients and proxies open and close connections as they please. Only the header names the session.",
-		Legal:  "The reply need not repeat the ID. Affinity cookies are sent back. A server may end a session at will, so a loss has to show twice.",
+		Legal:  legalInferred + "The reply need not repeat the ID. Affinity cookies are sent back. A server may end a session at will, so a loss has to show twice.",
 		Fix:    "Keep sessions in a map by ID that outlives requests and connections, and issue the ID only once. With several workers or instances, share that map or route by the ID.",
 		Run: func(t *T) {
 			socket := t.NewConnection()

@@ -68,7 +68,9 @@ func (r *run) try(j *job) attempt {
 	_ = t.protect(func() { j.body(t) }) // the verdict is in t
 	// A dead server fails every check. Only the one about that is to say so.
 	sent := j.uses == nil || len(t.exchanges()) > 0
-	if status := t.verdict.status; sent && (status.IsFinding() || status == reports.Inconclusive) {
+	// A scenario has no finding of its own, and its checks may send nothing.
+	shutOut := j.check == nil && slices.ContainsFunc(t.exchanges(), isShutOut)
+	if status := t.verdict.status; shutOut || sent && (status.IsFinding() || status == reports.Inconclusive) {
 		r.confirmAlive()
 	}
 	cancelled := r.ctx.Err() != nil
@@ -85,10 +87,9 @@ func (r *run) try(j *job) attempt {
 	return try
 }
 
-// isDoubtful reports whether a finding may be down to a slow moment or a flaky network.
+// isDoubtful reports whether a finding may be down to a slow moment, a flaky network or a gateway's hiccup.
 func (a attempt) isDoubtful() bool {
-	broke := func(x *wire.Exchange) bool { return x.Err() != nil }
-	return a.verdict.status.IsFinding() && len(a.exchanges) > 0 && (a.verdict.unconfirmed || slices.ContainsFunc(a.exchanges, broke))
+	return a.verdict.status.IsFinding() && len(a.exchanges) > 0 && (a.verdict.unconfirmed || slices.ContainsFunc(a.exchanges, IsLost))
 }
 
 func (a *attempt) excuseThrottling() {

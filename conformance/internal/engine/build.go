@@ -100,18 +100,27 @@ func (s *Session) build(method, body string, d *draft) wire.Request {
 	if s.facts.IsModern() {
 		s.facts.mirror(body, header)
 	}
-	if d.otherUser {
-		header.Set("Authorization", "Bearer "+settings.OtherToken)
-	} else {
-		s.addCookies(request)
-	}
+	s.identify(&request, d)
 	for _, edit := range d.edits {
 		edit(&request)
 	}
 	return request
 }
 
-func (s *Session) addCookies(request wire.Request) {
+// identify gives a request its sender's credential and cookies.
+func (s *Session) identify(request *wire.Request, d *draft) {
+	if d.anonymous || d.otherUser {
+		removeHeader(request.Header, "Authorization")
+		request.Revision = ""
+	}
+	if d.anonymous {
+		removeHeader(request.Header, "Cookie")
+	} else if d.otherUser {
+		request.Header.Set("Authorization", "Bearer "+s.t.Settings.OtherToken)
+	}
+	if owner := s.draft(nil); (owner.anonymous != d.anonymous || owner.otherUser != d.otherUser) && !d.keepCookies {
+		return
+	}
 	at, _ := url.Parse(request.URL) // validated before the run
 	for _, cookie := range s.trail.Cookies(at) {
 		(&http.Request{Header: request.Header}).AddCookie(cookie)
@@ -122,7 +131,7 @@ func (s *Session) addCookies(request wire.Request) {
 func (s *Session) start(method, body string, d *draft) *wire.Exchange {
 	s.t.endIfCancelled()
 	request, ctx := s.build(method, body, d), s.t.ctx
-	sameClient := &draft{version: d.version, replica: d.replica, otherUser: d.otherUser}
+	sameClient := &draft{version: d.version, replica: d.replica, otherUser: d.otherUser, anonymous: d.anonymous}
 	if !s.facts.IsModern() && !d.silent {
 		request.OnMessage = func(message wire.Message) { s.pong(message, sameClient) }
 	}

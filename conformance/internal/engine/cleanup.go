@@ -74,7 +74,7 @@ func (t *T) discard(s *Session, opening *wire.Exchange, id string) {
 	if t.run.ledger.hopeless() {
 		return
 	}
-	request := s.build(http.MethodDelete, "", &draft{version: s.facts.Version})
+	request := s.build(http.MethodDelete, "", &draft{version: s.facts.Version, keepCookies: true})
 	request.URL, request.Trail = opening.Request.URL, wire.NewTrail()
 	request.Header.Set(wire.SessionHeader, id)
 	if negotiated := opening.Response().Get("result.protocolVersion").Str; slices.Contains(Handshake, negotiated) {

@@ -117,6 +117,16 @@ func (t *T) knock() *wire.Exchange {
 	// A server that is only full still tells a stranger that it needs a session.
 	stranger := t.Client(NoBackoff).Ping()
 	switch {
+	case isShutOut(stranger) && t.IsModern():
+		return stranger // with no sessions, it was a valid request
+	case isShutOut(stranger):
+		if counting {
+			inSession = t.knockInSession()
+		}
+		if inSession != nil && inSession.Request.SessionID() == "" && inSession.Status() == stranger.Status() {
+			return inSession
+		}
+		return nil
 	case stranger.OK() && stranger.Response().Exists(), BeRefused.Holds(stranger) && stranger.Status() != http.StatusTooManyRequests:
 		return nil
 	case counting && t.Settings.Cap > 0 && stranger.Status() == http.StatusServiceUnavailable:
@@ -149,10 +159,15 @@ func (t *T) knockInSession() *wire.Exchange {
 }
 
 func blameSilence(silence *wire.Exchange, before []*wire.Exchange) *blame {
-	if silence.Status() == http.StatusTooManyRequests {
-		return &blame{message: "the server answers every request with 429: lift its rate limit for the run, or try a lower --parallel and fewer checks"}
-	}
 	message := fmt.Sprintf("the server stopped answering: %s got %v", silence.Request.Label(), silence)
+	switch status := silence.Status(); {
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && silence.Header().Get("Retry-After") != "":
+		return &blame{message: fmt.Sprintf("the server answers every request with %d: lift its rate limit for the run, or try a lower --parallel and fewer checks", status)}
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return &blame{message: fmt.Sprintf("the server now refuses the suite's credential or address with %d: use a token that outlasts the run, and exempt the suite from any firewall", status)}
+	case status == http.StatusServiceUnavailable:
+		message += ", unless that is a rate limit, which should send Retry-After"
+	}
 	suspects := lastBeforeSilence(before)
 	var names []string
 	for _, x := range suspects {

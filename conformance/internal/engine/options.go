@@ -30,6 +30,8 @@ type draft struct {
 	withoutMeta  []string
 	replica      bool
 	otherUser    bool
+	anonymous    bool
+	keepCookies  bool
 	noResume     bool
 	silent       bool
 	edits        []func(*wire.Request)
@@ -93,17 +95,19 @@ func Over(connection *wire.Connection) Option {
 // The options that take no argument.
 var (
 	WithoutSessionID = WithoutHeader(wire.SessionHeader)
-	// WithoutCredentials leaves out cookies too, since they may stand for a login.
-	WithoutCredentials = Edit(func(r *wire.Request) {
-		removeHeader(r.Header, "Authorization")
-		removeHeader(r.Header, "Cookie")
-	})
+	// Unwatched keeps the passive checks off a request that a gateway may answer in the server's place.
+	Unwatched = Edit(func(r *wire.Request) { r.Revision = "" })
 	// NoBackoff takes a 429 or 503 as the answer.
 	NoBackoff = Edit(func(r *wire.Request) { r.NoBackoff = true })
 
-	OnReplica   Option = func(d *draft) { d.replica = true }
-	OnPrimary   Option = func(d *draft) { d.replica = false }
-	AsOtherUser Option = func(d *draft) { d.otherUser = true }
+	OnReplica Option = func(d *draft) { d.replica = true }
+	OnPrimary Option = func(d *draft) { d.replica = false }
+	// WithoutCredentials and AsOtherUser are Unwatched. On a request in somebody
+	// else's session they leave out that client's cookies, which may stand for a login.
+	WithoutCredentials Option = func(d *draft) { d.anonymous = true }
+	AsOtherUser        Option = func(d *draft) { d.otherUser = true }
+	// WithOwnersCookies sends them all the same.
+	WithOwnersCookies Option = func(d *draft) { d.keepCookies = true }
 	// NoResume leaves a stream closed that the server closes before its response. By default the client polls for it.
 	NoResume Option = func(d *draft) { d.noResume = true }
 	// Silent leaves the server's pings on this request's stream unanswered.

@@ -24,9 +24,12 @@ type prober struct {
 // probe fills in r.server and r.facts, or says why the target cannot be checked.
 func (r *run) probe() ([]*wire.Exchange, error) {
 	p := &prober{run: r}
-	err := p.findEras()
-	if err == nil {
-		err = p.chooseRevisions()
+	err := p.findRevisions()
+	// All checks rest on the probe, so a gateway's hiccup must not be taken for the way that the server is.
+	if reached := r.server.Handshake != nil || r.server.Modern != nil; reached && slices.ContainsFunc(p.exchanges, IsGatewayError) {
+		release(p.exchanges)
+		p.exchanges, r.facts = nil, nil
+		err = p.findRevisions()
 	}
 	if stopped := r.stopReason(); stopped != nil {
 		return nil, errors.New(stopped.message)
@@ -42,6 +45,13 @@ func (r *run) probe() ([]*wire.Exchange, error) {
 	}
 	err = cmp.Or(p.slowToolError(), p.replicaError())
 	return p.exchanges, err
+}
+
+func (p *prober) findRevisions() error {
+	if err := p.findEras(); err != nil {
+		return err
+	}
+	return p.chooseRevisions()
 }
 
 // step runs a part of the probe with a T of its own.
@@ -218,7 +228,7 @@ func (p *prober) replicaError() error {
 		return nil
 	}
 	return p.step(p.server.Handshake, func(t *T) error {
-		if x := t.Client(OnReplica).Initialize(); !x.Served() {
+		if x := t.AgainIfLost(func() *wire.Exchange { return t.Client(OnReplica).Initialize() }); !x.Served() {
 			return fmt.Errorf("--replica does not work: initialize got %v", x)
 		}
 		return nil

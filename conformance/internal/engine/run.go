@@ -109,7 +109,9 @@ func (r *run) start(ctx context.Context, request wire.Request) *wire.Exchange {
 func (r *run) note(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.notes = append(r.notes, text)
+	if !slices.Contains(r.notes, text) {
+		r.notes = append(r.notes, text)
+	}
 }
 
 func release(exchanges []*wire.Exchange) {

@@ -107,6 +107,8 @@ func (t *T) findCrowdingFault(first *Session) *blame {
 	return found
 }
 
+const oneSessionHint = "; if each user is meant to have one session, try --session-budget 1"
+
 // crowd lets a new client in beside an earlier one, and returns it with what went wrong.
 func (t *T) crowd(earlier *Session) (newcomer *Session, found *blame) {
 	newcomer = t.Client(NoBackoff)
@@ -114,7 +116,7 @@ func (t *T) crowd(earlier *Session) (newcomer *Session, found *blame) {
 	case HaveStatus(http.StatusTooManyRequests, http.StatusServiceUnavailable).Holds(x):
 		return newcomer, nil
 	case !x.Served():
-		found = blameOn("session.many-clients", x, "initialize from a second client got %v, want a result", x)
+		found = blameOn("session.many-clients", x, "initialize from a second client got %v, want a result"+oneSessionHint, x)
 	case x.IssuedID() != "" && x.IssuedID() == earlier.ID():
 		found = blameOn("session.id-unique", x, "two initialize requests got the same session ID")
 	default:
@@ -122,7 +124,7 @@ func (t *T) crowd(earlier *Session) (newcomer *Session, found *blame) {
 		if ping.Served() || ping.Throttled() {
 			return newcomer, nil
 		}
-		found = blameOn("session.many-clients", ping, "once a second client had sent initialize, a request from the first got %v, want a result", ping)
+		found = blameOn("session.many-clients", ping, "once a second client had sent initialize, a request from the first got %v, want a result"+oneSessionHint, ping)
 	}
 	found.cited.background = []*wire.Exchange{earlier.Greeting(), newcomer.Greeting()}
 	return newcomer, found

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -102,12 +101,6 @@ func (t *T) finishWithin(limit time.Duration, x *wire.Exchange) *wire.Exchange {
 	}
 	t.endIfCancelled()
 	return x
-}
-
-// cameFromElsewhere reports whether a request got what a proxy or a login page sends in the place of a server that has gone.
-func cameFromElsewhere(x *wire.Exchange) bool {
-	signIn := x.OK() && x.MediaType() == "text/html" || x.Status()/100 == 3
-	return x.Request.RPCID() != "" && (signIn || HaveStatus(http.StatusBadGateway, http.StatusGatewayTimeout).Holds(x))
 }
 
 // Parallel calls do(0) to do(n-1) at once, and waits for them all. Any of them may end the check.
