@@ -17,7 +17,7 @@ var hijackChecks = []*Check{
 		Spec:  "basic/authorization#token-requirements", Cause: causeHijack,
 		Method: "Opens a session with the credential, then sends " + everyVerbText + " with its ID and no credential. None may succeed.",
 		Why:    "Session IDs end up in logs and proxies, and whoever reads one could act as its user, even after the token is revoked.",
-		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own. A 202 to a notification or an answer, which may have been dropped, is only a warning.",
+		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, is only a warning.",
 		Fix:    "Verify the token on every request, GET and DELETE included, not only on initialize.",
 		Run:    func(t *T) { expectNoHijack(t, "no credential", WithoutCredentials, t.Warnf) },
 	},
@@ -27,7 +27,7 @@ var hijackChecks = []*Check{
 		Spec:  "https://modelcontextprotocol.io/docs/2025-11-25/tutorials/security/security_best_practices#session-hijacking", Cause: causeHijack,
 		Method: "Sees that the second user's token works, then sends " + everyVerbText + " with it and the first user's session ID. None should succeed.",
 		Why:    "Any user who learns another's session ID could read its stream, use its state or end it.",
-		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users. A 202 to a notification or an answer, which may have been dropped, draws only advice.",
+		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, draws only advice.",
 		Fix:    "Store the user's ID with the session, and answer 403 or 404 when a request's token is another user's.",
 		Run: func(t *T) {
 			if x := firstRefusal(t, AsOtherUser); !x.Served() {
@@ -38,7 +38,7 @@ var hijackChecks = []*Check{
 	},
 }
 
-// expectNoHijack addresses a session in every way as somebody who is not its owner. lesser records the finding for a mute verb.
+// expectNoHijack addresses a session in every way as somebody who is not its owner. lesser records the finding for a 2xx that shows no effect.
 func expectNoHijack(t *T, credential string, intruder Option, lesser func(format string, args ...any)) {
 	s := t.Client().Open()
 	verbs := everyVerb(t, servedList(t, s))
@@ -60,7 +60,7 @@ func expectNoHijack(t *T, credential string, intruder Option, lesser func(format
 		leave(t, s)
 		switch {
 		case isPublic(t, verb):
-		case verb.mute:
+		case verb.mute || !verb.ends && x.Status() == http.StatusNoContent:
 			guarded = true
 			t.Cite(x)
 			lesser("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
