@@ -1,7 +1,6 @@
 package session
 
 import (
-	"container/list"
 	"context"
 	"fmt"
 	"maps"
@@ -19,6 +18,8 @@ func newMemoryStore(p Policy) *memoryStore {
 		policy:  p,
 		epoch:   time.Now(),
 		entries: map[string]*entry{},
+		byAge:   queue{which: 1},
+		known:   introductions{},
 		owned:   map[string]int{},
 		topics:  map[string]map[string]struct{}{},
 	}
@@ -32,18 +33,11 @@ type memoryStore struct {
 
 	mu      sync.Mutex
 	entries map[string]*entry
-	idle    list.List // the entries with no lease, idle longest first
-	byAge   list.List // under an absolute TTL: all entries, oldest first
+	idle    queue // the entries with no lease, idle longest first
+	byAge   queue // under an absolute TTL: all entries, oldest first
+	known   introductions
 	owned   map[string]int
 	topics  map[string]map[string]struct{}
-}
-
-type entry struct {
-	record   Record
-	deadline time.Duration // since the epoch
-	leases   []string
-	idle     *list.Element // nil exactly when there are leases
-	byAge    *list.Element
 }
 
 func (s *memoryStore) Create(_ context.Context, r Record) ([]Ended, error) {
@@ -59,13 +53,13 @@ func (s *memoryStore) Create(_ context.Context, r Record) ([]Ended, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{record: r.clone(), deadline: s.now() + s.policy.TTL}
-	e.idle = s.idle.PushBack(e)
+	e := &entry{id: r.ID, owner: r.Owner, created: r.Created, rest: s.known.restOf(r), deadline: s.now() + s.policy.TTL}
+	s.idle.push(e)
 	if s.policy.Absolute {
-		e.byAge = s.byAge.PushBack(e)
+		s.byAge.push(e)
 	}
 	s.entries[r.ID] = e
-	s.index(&e.record)
+	s.index(e)
 	return ended, nil
 }
 
@@ -76,7 +70,7 @@ func (s *memoryStore) makeRoom() ([]Ended, error) {
 	if e := s.nextToExpire(); e != nil && s.due(e) {
 		return []Ended{s.remove(e, Expired)}, nil
 	}
-	if e := front(&s.idle); e != nil && s.policy.Evict {
+	if e := s.idle.front; e != nil && s.policy.Evict {
 		return []Ended{s.remove(e, Evicted)}, nil
 	}
 	return nil, ErrFull
@@ -89,7 +83,7 @@ func (s *memoryStore) Get(_ context.Context, id string) (Record, error) {
 	if e == nil {
 		return Record{}, ErrNotFound
 	}
-	return e.record, nil
+	return e.record(), nil
 }
 
 func (s *memoryStore) Update(_ context.Context, id string, change func(*Record) error) error {
@@ -99,13 +93,13 @@ func (s *memoryStore) Update(_ context.Context, id string, change func(*Record) 
 	if e == nil {
 		return ErrNotFound
 	}
-	changed := e.record.clone()
+	changed := e.record().clone()
 	if err := change(&changed); err != nil {
 		return err
 	}
-	s.unindex(&e.record)
-	e.record = changed
-	s.index(&e.record)
+	s.unindex(e)
+	e.rest, e.created = &changed, changed.Created
+	s.index(e)
 	return nil
 }
 
@@ -129,15 +123,14 @@ func (s *memoryStore) Hold(_ context.Context, lease LeaseID, owner string) (Reco
 	if e == nil {
 		return Record{}, ErrNotFound
 	}
-	if e.record.Owner != owner {
+	if e.owner != owner {
 		return Record{}, ErrWrongOwner
 	}
-	if e.idle != nil {
-		s.idle.Remove(e.idle)
-		e.idle = nil
+	if e.isIdle() {
+		s.idle.remove(e)
 	}
 	e.leases = append(e.leases, lease.Name)
-	return e.record, nil
+	return e.record(), nil
 }
 
 // Renew extends nothing: a holder in this process cannot die without the store.
@@ -160,9 +153,11 @@ func (s *memoryStore) Release(_ context.Context, lease LeaseID) error {
 	if e == nil {
 		return ErrNotFound
 	}
+	wasIdle := e.isIdle()
 	e.leases = slices.DeleteFunc(e.leases, func(name string) bool { return name == lease.Name })
-	if len(e.leases) == 0 && e.idle == nil {
-		e.leases, e.idle = nil, s.idle.PushBack(e)
+	if e.isIdle() && !wasIdle {
+		e.leases = nil
+		s.idle.push(e)
 		if !s.policy.Absolute {
 			e.deadline = s.now() + s.policy.TTL
 		}
@@ -217,7 +212,7 @@ func (s *memoryStore) ids() []string {
 func (s *memoryStore) now() time.Duration { return time.Since(s.epoch) }
 
 func (s *memoryStore) due(e *entry) bool {
-	ticking := s.policy.Absolute || e.idle != nil
+	ticking := s.policy.Absolute || e.isIdle()
 	return s.policy.TTL > 0 && ticking && s.now() >= e.deadline
 }
 
@@ -230,50 +225,43 @@ func (s *memoryStore) find(id string) *entry {
 
 func (s *memoryStore) nextToExpire() *entry {
 	if s.policy.Absolute {
-		return front(&s.byAge)
+		return s.byAge.front
 	}
-	return front(&s.idle)
-}
-
-func front(queue *list.List) *entry {
-	if first := queue.Front(); first != nil {
-		return first.Value.(*entry)
-	}
-	return nil
+	return s.idle.front
 }
 
 func (s *memoryStore) remove(e *entry, why Reason) Ended {
-	if e.idle != nil {
-		s.idle.Remove(e.idle)
+	if e.isIdle() {
+		s.idle.remove(e)
 	}
-	if e.byAge != nil {
-		s.byAge.Remove(e.byAge)
+	if s.policy.Absolute {
+		s.byAge.remove(e)
 	}
-	delete(s.entries, e.record.ID)
-	s.unindex(&e.record)
-	return Ended{e.record, why}
+	delete(s.entries, e.id)
+	s.unindex(e)
+	return Ended{e.record(), why}
 }
 
-func (s *memoryStore) index(r *Record) {
-	if r.Owner != "" {
-		s.owned[r.Owner]++
+func (s *memoryStore) index(e *entry) {
+	if e.owner != "" {
+		s.owned[e.owner]++
 	}
-	for _, topic := range r.Subscriptions {
+	for _, topic := range e.rest.Subscriptions {
 		if s.topics[topic] == nil {
 			s.topics[topic] = map[string]struct{}{}
 		}
-		s.topics[topic][r.ID] = struct{}{}
+		s.topics[topic][e.id] = struct{}{}
 	}
 }
 
-func (s *memoryStore) unindex(r *Record) {
-	if r.Owner != "" {
-		if s.owned[r.Owner]--; s.owned[r.Owner] == 0 {
-			delete(s.owned, r.Owner)
+func (s *memoryStore) unindex(e *entry) {
+	if e.owner != "" {
+		if s.owned[e.owner]--; s.owned[e.owner] == 0 {
+			delete(s.owned, e.owner)
 		}
 	}
-	for _, topic := range r.Subscriptions {
-		if delete(s.topics[topic], r.ID); len(s.topics[topic]) == 0 {
+	for _, topic := range e.rest.Subscriptions {
+		if delete(s.topics[topic], e.id); len(s.topics[topic]) == 0 {
 			delete(s.topics, topic)
 		}
 	}
