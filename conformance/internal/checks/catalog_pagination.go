@@ -21,7 +21,7 @@ var paginationChecks = []*Check{
 		Spec:  "server/utilities/pagination#implementation-guidelines", Cause: causeCursor,
 		Method: "Follows nextCursor through each declared list. Every cursor should be a string that the server takes back, and no page should come round again.",
 		Why:    "A client that reads the whole list would loop for ever, or be left with a part of it.",
-		Legal:  "Pages may be empty or of any size, and entries may move between them. A null cursor ends the list, and so does an empty one before 2026-07-28. A refused cursor has to show in two walks. A list of over 1,000 pages or 8 MiB, or one that takes six times --timeout, is inconclusive.",
+		Legal:  legalInferred + "Pages may be empty or of any size, and entries may move between them. A null cursor ends the list, and so does an empty one before 2026-07-28. A refused cursor has to show in two walks. A list of over 1,000 pages or 8 MiB, or one that takes six times --timeout, is inconclusive.",
 		Fix:    "Start each page from params.cursor, send cursors as strings, and leave nextCursor out on the last page.",
 		Run: func(t *T) {
 			var cut *Listing

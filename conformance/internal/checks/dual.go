@@ -16,7 +16,7 @@ var dualChecks = []*Check{
 		Spec:   specBothEras,
 		Method: "On a server of both eras, sends a plain initialize that asks for " + July2026 + ". A result should name a revision that has a handshake.",
 		Why:    "A client that is told " + July2026 + " has a session under a revision with no sessions, and neither era's rules fit its next request.",
-		Legal:  "Any older revision passes, and so does an error. The rule is inferred: the specification says that initialize selects the old behaviour.",
+		Legal:  legalInferred + "It says only that initialize selects the old behaviour. Any older revision passes, and so does an error.",
 		Fix:    "Negotiate initialize from a list of the handshake revisions only, apart from the list that server/discover gives.",
 		Run: func(t *T) {
 			x := t.ClientAt(handshakeEra(t)).Initialize(WithVersion(July2026))
@@ -34,7 +34,7 @@ var dualChecks = []*Check{
 		Spec:   specBothEras,
 		Method: "Sends requests of " + July2026 + " before, during and after an old-style session on the same connection. Each should be served, and be given no Mcp-Session-Id.",
 		Why:    "Clients of " + July2026 + " never open a session, and a proxy may put them on one connection with clients that do.",
-		Legal:  "Serving both eras is optional, and the older one may be stateless too.",
+		Legal:  legalInferred + "Serving both eras is optional, and the older one may be stateless too.",
 		Fix:    "Choose the era for each request from its own _meta, before any session is looked up or created. Keep nothing per connection.",
 		Run: func(t *T) {
 			socket := Over(t.NewConnection())
@@ -51,7 +51,7 @@ var dualChecks = []*Check{
 		Spec:   "basic/versioning#protocol-version-negotiation",
 		Method: "Sends initialize for each handshake revision in supportedVersions. Each should come back as it was asked for.",
 		Why:    "A client picks its revision from that list, and gives up if the server then offers another.",
-		Legal:  "The list may leave out revisions that initialize accepts. If no initialize works, the older revisions may live at another URL.",
+		Legal:  legalInferred + "The list may leave out revisions that initialize accepts. If no initialize works, the older revisions may live at another URL, and the check is skipped.",
 		Fix:    "Build supportedVersions from the list that initialize negotiates with.",
 		Run: func(t *T) {
 			listed := listedHandshakeRevisions(t)
@@ -59,8 +59,7 @@ var dualChecks = []*Check{
 				t.Skipf("server/discover lists no revision with a handshake")
 			}
 			if t.Server.Handshake == nil {
-				t.Notef("server/discover lists %s, and initialize does not work at this URL", listed[0])
-				return
+				t.Skipf("server/discover lists %s, and initialize does not work at this URL", listed[0])
 			}
 			for _, revision := range listed {
 				s := t.ClientAt(t.Server.Handshake, WithVersion(revision))

@@ -16,21 +16,28 @@ const inputRequired = "input_required"
 
 var modernAskingChecks = []*Check{
 	{
-		ID: "modern.input-required-result", Level: Must, Revisions: Modern, Needs: NeedsAskTool,
+		ID: "modern.input-required-result", Level: Must, Revisions: Modern,
 		Title:  "A tool asks through its result, never with a request",
 		Spec:   "basic/patterns/mrtr#server-requirements-basic-workflow",
-		Method: `Calls the asking tool beside a listen stream, and once more with the answers. No stream may carry a JSON-RPC request, and an "input_required" result needs well-formed inputRequests, a requestState, or both.`,
+		Method: `Opens a listen stream, calls the asking tool if one is named, and retries with the answers. No stream of the run may carry a JSON-RPC request, and an "input_required" result needs well-formed inputRequests, a requestState, or both.`,
 		Why:    "A client of this revision has no way to answer a request, so the call would hang. An empty result leaves it nothing to retry with.",
-		Legal:  "The tool may finish without asking, or ask again. The state is opaque.",
+		Legal:  "The tool may finish without asking, or ask again. The state is opaque. A retry that gets a 5xx or no response is inconclusive.",
 		Fix:    `End the call with "resultType":"input_required" and the questions in inputRequests, and read the answers from the retry's inputResponses.`,
 		Run: func(t *T) {
 			s := t.Client(canBeAsked)
 			stream := startListening(s, everyListChange)
+			if t.Settings.AskTool.Name == "" {
+				stream.AwaitMessage(t.Settle(), wire.Message.IsRequest)
+				t.SkipWithout("--ask-tool", "the server asked nothing")
+			}
 			call := callAskingTool(t, s, nil, stream)
 			if request := wire.AwaitAny(0, wire.Message.IsRequest, call, stream); request.Exists() {
 				t.CiteMessage(request).Flagf("the stream of %s carried the request %s, want any question inside an input_required result", request.From.Request.RPCMethod(), wire.Quote(request.Method()))
 			}
-			callAskingTool(t, s, answersFor(requireInputRequired(t, call)), stream)
+			retry := callAskingTool(t, s, answersFor(requireInputRequired(t, call)), stream)
+			if retry.Status() >= 500 || !retry.Response().Exists() {
+				t.Cite(retry).Inconclusivef("the retry with the answers got %v", retry)
+			}
 		},
 		Inspect: inspectModern(func(m wire.Message) Sighting {
 			switch method := m.From.Request.RPCMethod(); {
@@ -47,15 +54,21 @@ var modernAskingChecks = []*Check{
 		ID: "modern.missing-capability", Level: Must, Revisions: Modern, Needs: NeedsAskTool,
 		Title:  "A client is not asked what it has no capability for",
 		Spec:   specRequestMeta,
-		Method: "Calls the asking tool with every capability, then with none on the same connection. The second reply must ask nothing; if it is an error, it must be 400 with -32021 and data.requiredCapabilities.",
+		Method: "Calls the asking tool with plain roots, sampling and elicitation, then with no capability on the same connection. The first reply must not ask in URL mode, or for sampling with tools. The second reply must ask nothing; if it is an error, it must be 400 with -32021 and data.requiredCapabilities.",
 		Why:    "The client cannot answer, and only that error tells it which capability the call needs.",
-		Legal:  "A tool may manage without, and may say so in an isError result. Where the reply had already begun as a stream, its status of 200 is only a warning.",
+		Legal:  "A tool may manage without, and may say so in an isError result. Where the reply had already begun as a stream, its status of 200 is only a warning. An error that a capable client gets too is inconclusive, as are 401 and 403.",
 		Fix:    `Read clientCapabilities from each request's own _meta before you ask. If the one needed is missing, answer 400 with -32021 and, say, "data":{"requiredCapabilities":{"elicitation":{}}}.`,
 		Run: func(t *T) {
 			c := onOneConnection(t)
 			able := c.free(callAskingTool(t, c.Session, nil, nil, canBeAsked))
-			if len(requireInputRequired(t, able).Get("inputRequests").Map()) == 0 {
+			questions := requireInputRequired(t, able).Get("inputRequests")
+			if len(questions.Map()) == 0 {
 				t.Skipf("the asking tool's first result has no inputRequests")
+			}
+			for key, question := range questions.ForEach {
+				if needed := subCapabilityFor(question); needed != "" {
+					t.Cite(able).Flagf("the input request %s needs %s, which the client did not declare, want 400 with error -32021", wire.Quote(key.Str), needed)
+				}
 			}
 			x := callAskingTool(t, c.Session, nil, nil)
 			switch response := x.Response(); {
@@ -65,7 +78,12 @@ var modernAskingChecks = []*Check{
 				t.Notef("without the capability the tool fails with isError, where error -32021 would tell the client what it lacks")
 			case x.Served():
 				t.Notef("the tool manages without the capability")
+			case isWithheld(x):
+				t.Cite(x).Inconclusivef("the call without capabilities got %v, which may be down to the caller's rights", x)
 			default:
+				if response.ErrorCode() != codeMissingCapability {
+					requireServed(t, callAskingTool(t, c.Session, nil, nil, canBeAsked))
+				}
 				judgeMissingCapability(t, x)
 			}
 		},
@@ -131,6 +149,18 @@ func judgeInputRequired(result gjson.Result) Sighting {
 		}
 	}
 	return Fine
+}
+
+// subCapabilityFor names what a question needs beyond the empty objects of canBeAsked, if anything.
+func subCapabilityFor(question gjson.Result) string {
+	switch method := question.Get("method").Str; {
+	case method == "elicitation/create" && question.Get("params.mode").Str == "url":
+		return "elicitation.url"
+	case method == "sampling/createMessage" && question.Get("params.tools.0").Exists():
+		return "sampling.tools"
+	default:
+		return ""
+	}
 }
 
 func judgeMissingCapability(t *T, x *wire.Exchange) {

@@ -19,12 +19,19 @@ var modernOnlyChecks = []*Check{
 		Spec:   specEarlierRevisions,
 		Method: "Sends GET and DELETE to a server that speaks this revision alone. Each should get 405.",
 		Why:    "405 tells an older client that there is no stream and no session to end. Other statuses read as an error, or as a lost session.",
-		Legal:  "A server that also has initialize is skipped.",
+		Legal:  "A server that also has initialize is skipped, as is one whose GET opens the HTTP+SSE transport of 2024-11-05. " + legalPolicy,
 		Fix:    "Route every HTTP method on the MCP endpoint to the handler, and answer 405 to GET and DELETE.",
 		Run: func(t *T) {
 			s := modernOnlyClient(t)
-			t.Expect(s.Get()).To(HaveStatus(http.StatusMethodNotAllowed), "GET")
-			t.Expect(s.Delete()).To(HaveStatus(http.StatusMethodNotAllowed), "DELETE")
+			get := s.Get()
+			if _, found := get.AwaitEvent(t.Patience(), func(e wire.Event) bool { return e.Name == "endpoint" }); found {
+				t.Skipf("the server also offers the HTTP+SSE transport")
+			}
+			for _, x := range []*wire.Exchange{get, s.Delete()} {
+				if x.Status() != http.StatusMethodNotAllowed && !excuseGateway(t, x, x.Request.Method) {
+					t.Expect(x).To(HaveStatus(http.StatusMethodNotAllowed), "%s", x.Request.Method)
+				}
+			}
 		},
 	},
 	{
@@ -58,7 +65,7 @@ var modernOnlyChecks = []*Check{
 		Spec:   "basic/versioning#backward-compatibility-with-initialization-based-versions",
 		Method: "Sends initialize, as an older client would, to a server that speaks this revision alone. The error should name a version that the server supports.",
 		Why:    "An older client cannot move on by itself, and this error is all that it can show its user.",
-		Legal:  "Any status and code pass, with the version anywhere in the message or the data. A server that serves initialize is skipped.",
+		Legal:  "Any status and code pass, with the version anywhere in the message or the data. A server that serves initialize is skipped. " + legalPolicy,
 		Fix:    "Catch initialize before the checks of headers and _meta, and put the supported versions in the error's message.",
 		Run: func(t *T) {
 			modernOnlyClient(t)
@@ -69,7 +76,7 @@ var modernOnlyChecks = []*Check{
 					return
 				}
 			}
-			if !strings.Contains(said, July2026) {
+			if !strings.Contains(said, July2026) && !excuseGateway(t, x, "initialize") {
 				t.Cite(x).Flagf("initialize got %v, want an error that names %s", x, July2026)
 			}
 		},

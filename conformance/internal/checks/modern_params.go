@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -49,9 +50,9 @@ var modernParamChecks = []*Check{
 		ID: "modern.param-header-checked", Level: Must, Revisions: Modern, Needs: NeedsSlowTool,
 		Title: "An Mcp-Param header must match its argument",
 		Spec:  "basic/transports/streamable-http#server-behavior-for-custom-headers", Cause: causeMirror,
-		Method: "Calls the slow tool with its Mcp-Param headers right, both plain and in Base64, and then with each missing and wrong. The first two must be served, and the others get 400 with error -32020.",
+		Method: "Calls the slow tool with its Mcp-Param headers right, both plain and in Base64, and then with each missing and wrong. The first two must not be refused for their headers, and the others must get 400 with error -32020.",
 		Why:    whyMirror,
-		Legal:  "No header is due for an argument that is absent or null. " + legalGateway,
+		Legal:  "No header is due for an argument that is absent or null. The calls are made one at a time, and an error of the tool's own, such as a rate limit, is inconclusive. " + legalGateway,
 		Fix:    "For each x-mcp-header in the tool's schema, decode the header and compare it with the argument before the tool runs. Refuse a missing or different one with 400 and -32020.",
 		Run: func(t *T) {
 			tool, s := t.Settings.SlowTool, t.Client()
@@ -59,20 +60,32 @@ var modernParamChecks = []*Check{
 			if len(due) == 0 {
 				t.Skipf("none of the slow tool's given arguments has an x-mcp-header")
 			}
-			call := func(options ...Option) *wire.Exchange { return s.StartCall(tool, options...) }
+			call := func(options ...Option) *wire.Exchange { return t.Finish(s.StartCall(tool, options...)) }
 			var inBase64 []Option
 			for name := range due {
 				inBase64 = append(inBase64, WithHeader(name, Base64Value(due.Get(name))))
 			}
-			plain, encoded := call(), call(inBase64...)
-			if t.Finish(plain).Response().ErrorCode() == codeHeaderMismatch {
+			plain := call()
+			if plain.Response().ErrorCode() == codeHeaderMismatch {
 				t.Cite(plain).Flagf("a call with the right Mcp-Param headers got %v, want a result", plain)
 			}
 			requireServed(t, plain)
-			t.Expect(t.Finish(encoded)).To(BeServed, "a call with the right Mcp-Param headers in Base64")
+			encoded := call(inBase64...)
+			if encoded.Status() == http.StatusBadRequest || encoded.Response().ErrorCode() == codeHeaderMismatch {
+				t.Expect(encoded).To(BeServed, "a call with the right Mcp-Param headers in Base64")
+			}
+			requireServed(t, encoded)
+			expectRefused := func(flaw Option, request string) {
+				x := call(flaw)
+				// The tool's own limits may be tested before the headers.
+				if code := x.Response().ErrorCode(); code != 0 && code != codeHeaderMismatch {
+					requireServed(t, call())
+				}
+				expectMismatch(t, x, request)
+			}
 			for _, name := range slices.Sorted(maps.Keys(due)) {
-				expectMismatch(t, t.Finish(call(WithoutHeader(name))), "a call without "+name)
-				expectMismatch(t, t.Finish(call(WithHeader(name, otherValue(due.Get(name))))), "a call with another value in "+name)
+				expectRefused(WithoutHeader(name), "a call without "+name)
+				expectRefused(WithHeader(name, otherValue(due.Get(name))), "a call with another value in "+name)
 			}
 		},
 	},

@@ -37,7 +37,7 @@ var modernRequestChecks = []*Check{
 		Spec:   specRequestMeta,
 		Method: "Sends requests whose _meta has the two required members and no clientInfo. They should be served.",
 		Why:    "A client may be set up not to name itself, and would be locked out.",
-		Legal:  "The member is marked optional, but no sentence forbids a server to demand it, so this is only a SHOULD.",
+		Legal:  legalInferred + "The member is marked optional, but no sentence forbids a server to demand it.",
 		Fix:    "Make io.modelcontextprotocol/clientInfo optional where you validate _meta.",
 		Run: func(t *T) {
 			eachSampleRequest(t, func(method string, send flawedSender) {
@@ -51,17 +51,20 @@ var modernRequestChecks = []*Check{
 		ID: "modern.unsupported-version", Level: Must, Revisions: Modern,
 		Title:  "An unknown version gets 400 and -32022",
 		Spec:   specVersionHeader,
-		Method: "Sends version " + FutureVersion + " in both the header and _meta. The reply must be 400 with error -32022, whose data has the supported versions and the requested one.",
+		Method: "Sends version " + FutureVersion + " in both the header and _meta. The reply must be 400 with error -32022, whose data has the requested version and the supported ones, " + July2026 + " among them.",
 		Why:    "A newer client picks a version from this error and tries again. On any other it takes the server for one of the handshake era.",
-		Legal:  "The supported versions need not be those of server/discover.",
+		Legal:  "The other supported versions need not be those of server/discover. " + legalPolicy,
 		Fix:    `Compare the version with those that you serve, and refuse others with 400, code -32022 and "data":{"supported":[...],"requested":"..."}.`,
 		Run: func(t *T) {
 			eachSampleRequest(t, func(method string, send flawedSender) {
-				x := send(WithVersion(FutureVersion))
-				expectRefusal(t, x, 400, CodeUnsupportedVersion, method+" at version "+FutureVersion)
+				x, request := send(WithVersion(FutureVersion)), method+" at version "+FutureVersion
+				if excuseGateway(t, x, request) {
+					return
+				}
+				expectRefusal(t, x, 400, CodeUnsupportedVersion, request)
 				data := x.Response().Get("error.data")
-				if supported := data.Get("supported"); !supported.IsArray() || supported.Get("0").Str == "" {
-					t.Cite(x).Flagf("in error -32022, data.supported is %s, want an array of versions", shownJSON(supported.Raw))
+				if supported := data.Get("supported"); !HoldsString(supported, July2026) {
+					t.Cite(x).Flagf("in error -32022, data.supported is %s, want an array with %s, which the server serves", shownJSON(supported.Raw), July2026)
 				}
 				if requested := data.Get("requested"); requested.Str != FutureVersion {
 					t.Cite(x).Flagf("in error -32022, data.requested is %s, want %q", shownJSON(requested.Raw), FutureVersion)
@@ -75,24 +78,27 @@ var modernRequestChecks = []*Check{
 		Spec:   specVersionHeader,
 		Method: "Sends a request with a made-up method and a matching Mcp-Method. The reply must be 404 with error -32601.",
 		Why:    "Gateways read the status alone, and the error in the body is how a client tells this 404 from that of a wrong URL.",
-		Legal:  "Methods that this revision removed, such as ping, may still be served, and are not tried.",
+		Legal:  "Methods that this revision removed, such as ping, may still be served, and are not tried. " + legalPolicy,
 		Fix:    "Look the method up before you send the status or open a stream, and answer 404 with the JSON-RPC error as the body.",
 		Run: func(t *T) {
 			s := t.Client()
 			requireServed(t, s.Ping())
-			expectRefusal(t, s.Request(absentMethod, nil), 404, -32601, "a made-up method")
+			const request = "a made-up method"
+			if x := s.Request(absentMethod, nil); !excuseGateway(t, x, request) {
+				expectRefusal(t, x, 404, -32601, request)
+			}
 		},
 	},
 	{
 		ID: "modern.error-codes", Level: Must, Revisions: Modern, Uses: readListings,
-		Title:  "No error has a retired or reserved code",
+		Title:  "A missing resource gets -32602, and no error has a retired or reserved code",
 		Spec:   "basic/index#error-codes",
 		Method: "Reads a resource that does not exist, which must get -32602, and looks at every error of the run. None may have -32002, -32042, or a code from -32099 to -32023.",
 		Why:    "Those codes are retired or kept for later revisions, so a client would read a meaning into them that the server did not intend.",
-		Legal:  "Any HTTP status may carry the error. The other codes from -32019 to -32000 are discouraged, but pass. The read is left out where a listed template could fit any URI.",
+		Legal:  "Any HTTP status may carry the error. The other codes from -32019 to -32000 are discouraged, but pass. The read is left out where a listed template could fit any URI. The server may first ask a question, or demand a capability with -32021.",
 		Fix:    "Answer -32602 for a missing resource at this revision, and give errors of your own a code outside -32768 to -32000.",
 		Run: func(t *T) {
-			s := t.Client()
+			s := t.Client(canBeAsked)
 			s.Request(absentMethod, nil)
 			if !t.Declares(ResourceList) || mayFitTemplate(readListings.Of(t)[TemplateList], missingResource) {
 				return
@@ -101,7 +107,7 @@ var modernRequestChecks = []*Check{
 			if x.Response().ErrorCode() == codeHeaderMismatch {
 				t.Cite(x).Blockedf("modern.name-header-checked", "resources/read with the right headers got %v", x)
 			}
-			if isWithheld(x) || x.Response().Get("result.resultType").Str == inputRequired {
+			if isWithheld(x) || x.Response().ErrorCode() == codeMissingCapability || x.Response().Get("result.resultType").Str == inputRequired {
 				t.Notef("the server did not say whether a made-up resource exists: the read got %v", x)
 				return
 			}

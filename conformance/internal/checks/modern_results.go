@@ -59,20 +59,30 @@ var modernResultChecks = []*Check{
 		ID: "modern.server-info", Level: Should, Revisions: Modern, Uses: readListings,
 		Title: "Every result names the server",
 		Spec:  specRequestMeta, Cause: causeOldResults,
-		Method: "Looks in the _meta of every result for io.modelcontextprotocol/serverInfo, with a name and a version.",
+		Method: "Looks for io.modelcontextprotocol/serverInfo in the _meta of server/discover, the lists, a prompt, a resource and a tool that you named. Wherever in the run it is present, it needs a name and a version.",
 		Why:    "With no handshake, this is how a client's logs can say which server, and which release of it, gave an answer.",
-		Legal:  "Errors carry none, nor need the result that closes a listen stream. An operator may turn it off on purpose, and can then put this check in the baseline.",
+		Legal:  "Errors carry none, nor need the result that closes a listen stream. An operator may turn it off on purpose, so where no result has it, that is only advice.",
 		Fix:    "Add io.modelcontextprotocol/serverInfo to _meta in the one place where results are written.",
-		Run:    func(*T) {},
+		Run: func(t *T) {
+			results := sampleResults(t)
+			nameless := slices.DeleteFunc(slices.Clone(results), func(x *wire.Exchange) bool { return ServerInfoIn(x.Response()).Exists() })
+			switch {
+			case len(nameless) == 0:
+			case len(nameless) == len(results):
+				t.Cite(nameless[0]).Advisef("no result has serverInfo in its _meta, want it there unless it is turned off on purpose")
+			default:
+				t.Cite(nameless[0]).Flagf("in the _meta of a %s result, serverInfo is missing, though other results have it", nameless[0].Request.RPCMethod())
+			}
+		},
 		Inspect: inspectModern(func(m wire.Message) Sighting {
 			method := m.From.Request.RPCMethod()
 			switch info := ServerInfoIn(m); {
-			case !m.IsResult() || method == methodListen:
+			case !m.IsResult() || !info.Exists():
 				return NothingToJudge
 			case info.Get("name").Type == gjson.String && info.Get("version").Type == gjson.String:
 				return Fine
 			default:
-				return Breachf("in the _meta of a %s result, serverInfo is %s, want a name and a version, unless it is turned off on purpose", method, shownJSON(info.Raw))
+				return Breachf("in the _meta of a %s result, serverInfo is %s, want a name and a version", method, shownJSON(info.Raw))
 			}
 		}),
 	},
@@ -97,6 +107,22 @@ var modernResultChecks = []*Check{
 		},
 		Inspect: inspectModern(judgeCacheHints),
 	},
+}
+
+// sampleResults are the served requests of each kind that the suite can make.
+func sampleResults(t *T) []*wire.Exchange {
+	results := []*wire.Exchange{t.Client().Ping()}
+	for _, list := range allLists {
+		if listing := readListings.Of(t)[list]; listing != nil {
+			results = append(results, listing.Pages...)
+		}
+	}
+	requests := realNamedRequests(t)
+	t.Parallel(len(requests), func(i int) { requests[i].sendValid() })
+	for _, r := range requests {
+		results = append(results, r.valid)
+	}
+	return slices.DeleteFunc(results, func(x *wire.Exchange) bool { return !x.Served() })
 }
 
 // mayBeHuge is for a resource's contents, which may rightly be more than the suite reads.

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -108,7 +107,7 @@ var modernStreamChecks = []*Check{
 			case mayBeProxied(x):
 				return Unclearf("the streams have no X-Accel-Buffering, but a proxy may have consumed it: run against the server itself to tell")
 			default:
-				return Breachf("the stream of %s has no X-Accel-Buffering header, want it set to no", x.Request.Label())
+				return Breachf("the stream of %s has no X-Accel-Buffering header, want it set to no; a proxy may have removed it", x.Request.Label())
 			}
 		},
 		Unseen: "no reply was an event stream",
@@ -120,10 +119,3 @@ func isAnyMessage(wire.Message) bool { return true }
 func isLogMessage(m wire.Message) bool { return m.Method() == "notifications/message" }
 
 func isRequestScoped(m wire.Message) bool { return m.IsProgress() || isLogMessage(m) }
-
-var consumingProxy = regexp.MustCompile(`(?i)nginx|openresty|tengine|angie`)
-
-// mayBeProxied counts TLS as a sign, since a proxy nearly always ends it and need not say so.
-func mayBeProxied(x *wire.Exchange) bool {
-	return strings.HasPrefix(x.Request.URL, "https:") || x.Header().Get("Via") != "" || consumingProxy.MatchString(x.Header().Get("Server"))
-}

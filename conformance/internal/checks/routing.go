@@ -20,9 +20,9 @@ const (
 
 var betweenSessionsChecks = []*Check{
 	{
-		ID: "routing.no-cross-session", Level: Must, Revisions: Handshake, Sessions: 2,
+		ID: "routing.no-cross-session", Level: Must, Revisions: AllRevisions, Sessions: 2,
 		Title: "No client gets another's response or progress",
-		Spec:  "basic/index#responses", Cause: causeSharedTransport,
+		Spec:  "basic/index#responses", ModernSpec: "basic/index#result-responses", Cause: causeSharedTransport,
 		Method: "Has two clients make overlapping requests with equal ids and different answers, the slow tool among them if named, and reads every stream of both.",
 		Why:    "A response answers a request of its receiver. Most clients count their ids from 0, so a mix-up hands one user another's data.",
 		Legal:  "List changes, resource updates and server-wide logs may reach every session.",
@@ -48,7 +48,7 @@ var betweenSessionsChecks = []*Check{
 		Spec:   "basic/index#requests",
 		Method: "While the asking tool waits in one session, posts an answer with its request id from another. The call should go on waiting, and then use its own session's answer.",
 		Why:    "A request id means something only within its session. Otherwise one user can confirm or fill in what another was asked.",
-		Legal:  "The stray answer may get 202 or a 4xx.",
+		Legal:  legalInferred + "The stray answer may get 202 or a 4xx.",
 		Fix:    "Keep the table of open questions in the session, or key it by session and request id together.",
 		Run: func(t *T) {
 			asked := openAskedClient(t)
