@@ -66,6 +66,9 @@ func configFor(told fixtures.Told) conformance.Config {
 		config.SlowTool = conformance.Tool{Name: "slow", Arguments: fmt.Appendf(nil, `{"ms":%d}`, told.Slow.Milliseconds())}
 		config.PushTool, config.AskTool = conformance.Tool{Name: "push"}, conformance.Tool{Name: "ask"}
 	}
+	if told.PushURI != "" {
+		config.PushTool.Arguments = fmt.Appendf(nil, `{"uri":%q}`, told.PushURI)
+	}
 	return config
 }
 

@@ -11,13 +11,16 @@ import (
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
-const specCancelling = "basic/utilities/cancellation#behavior-requirements"
+const (
+	specCancelling    = "basic/utilities/cancellation#behavior-requirements"
+	specBadCancelling = "basic/utilities/cancellation#error-handling"
+)
 
 var cancelChecks = []*Check{
 	{
 		ID: "cancel.unknown-ignored", Level: Should, Revisions: Handshake,
 		Title:  "Cancelling an unknown or finished request is ignored",
-		Spec:   "basic/utilities/cancellation#error-handling",
+		Spec:   specBadCancelling,
 		Method: "Cancels an id that was never used, and a request that has finished. Neither should draw a response or a 5xx, and the next request should be served. While the slow tool runs, if one is named, cancels an unused id and the call's own id as a string. The call should go on.",
 		Why:    "A cancellation often crosses the response on the wire, so every client sends these now and then.",
 		Legal:  "202 is usual. A 4xx, the transport's way to decline a notification, passes too. Taking \"7\" for 7 draws only advice, since few clients use both.",
@@ -84,7 +87,7 @@ var cancelChecks = []*Check{
 	{
 		ID: "cancel.bound-to-session", Level: Should, Revisions: Handshake, Needs: NeedsSession | NeedsSlowTool, Sessions: 2,
 		Title:  "One session cannot cancel another's request",
-		Spec:   specCancelling,
+		Spec:   specBadCancelling,
 		Method: "While the slow tool runs in one session, cancels its id from another. The call should still end with its normal result.",
 		Why:    "Most clients count their ids from 0, so one user's cancellation would stop the calls of others.",
 		Legal:  "The stray cancellation may get 202 or a 4xx.",

@@ -108,6 +108,9 @@ const causeErrorUnder200 = "error-under-200"
 
 // expectRefusal wants the JSON-RPC error under the HTTP status that the modern era gives it.
 func expectRefusal(t *T, x *wire.Exchange, status, code int, request string) {
+	if isWithheld(x) {
+		t.Cite(x).Inconclusivef("%s got %v, which may be down to a gateway or to the caller's rights", request, x)
+	}
 	if x.OK() && x.Response().ErrorCode() == code {
 		t.Because(causeErrorUnder200)
 	}

@@ -12,7 +12,7 @@ const causeMirror = "mirror"
 
 const (
 	whyMirror    = "Gateways route and authorise by the headers, while the server acts on the body. Where the two may differ, a request can pass as one thing and do another."
-	legalGateway = "A 4xx with no JSON-RPC error, as a gateway may send, is only a warning."
+	legalGateway = legalPolicy + " Any other 4xx with no JSON-RPC error is only a warning."
 )
 
 var modernHeaderChecks = []*Check{
@@ -20,7 +20,7 @@ var modernHeaderChecks = []*Check{
 		ID: "modern.version-header-checked", Level: Must, Revisions: Modern, Sessions: 1,
 		Title: "MCP-Protocol-Version must match the version in _meta",
 		Spec:  specVersionHeader, Cause: causeMirror,
-		Method: "Sends a request whose _meta names another version than its header, and one with no header. A retry of the asking tool is tried too. Each must get 400 with error -32020.",
+		Method: "Sends a request whose _meta names another version than its header, and one with no header. A retry of the asking tool is tried too. Each must get 400 with error -32020. A request with an older version in its header alone must not get a result of this revision.",
 		Why:    whyMirror,
 		Legal:  "The other version is also unsupported, so -32022 passes. A server that speaks 2025-03-26 may read a missing header as that revision. " + legalGateway,
 		Fix:    "Compare the header with the protocolVersion in _meta before anything else, and refuse a difference with 400 and -32020.",
@@ -33,6 +33,9 @@ var modernHeaderChecks = []*Check{
 				}
 				if t.Server.Handshake != nil && method != t.Marker {
 					return // its older half may well serve a list
+				}
+				if x := send(WithHeader(wire.VersionHeader, November2025)); x.Response().Get("result.resultType").Exists() {
+					expectMismatch(t, x, method+" with "+November2025+" in its header and "+July2026+" in _meta")
 				}
 				if x := send(WithoutHeader(wire.VersionHeader)); t.Server.Handshake == nil || x.Served() && !speaksHeaderless(t) {
 					expectMismatch(t, x, method+" without MCP-Protocol-Version")
@@ -115,7 +118,10 @@ func expectMismatch(t *T, x *wire.Exchange, request string) {
 	if BeRefused.Holds(x) && x.Err() != nil {
 		t.Cite(x).Inconclusivef("%s got %v", request, x)
 	}
-	if BeRefused.Holds(x) && !x.Response().Get("error.code").Exists() {
+	if excuseGateway(t, x, request) {
+		return
+	}
+	if isBareRefusal(x) {
 		t.Cite(x).Warnf("%s got %v, want 400 with error -32020; only a gateway may leave the error out", request, x)
 		return
 	}

@@ -16,17 +16,19 @@ var modernListenChecks = []*Check{
 		Spec:   "basic/patterns/subscriptions#acknowledgment",
 		Method: "Sends subscriptions/listen for changes to the tools. The first message must be notifications/subscriptions/acknowledged, and should grant nothing else.",
 		Why:    "A client waits for the acknowledgment to know that it will miss no change from then on, and which kinds to expect.",
-		Legal:  "Comments may come first, the grant may be smaller or empty, and the stream may end at any time after it. A grant that is too large is only a warning. A server that declares neither listChanged nor subscribe need not offer listening.",
+		Legal:  "Comments may come first, the grant may be smaller or empty, and the stream may end at any time after it. A grant that is too large is only a warning. There is no deadline, so the check waits for --timeout, and silence is inconclusive if even the headers are held back or a proxy shows. A server that declares neither listChanged nor subscribe need not offer listening.",
 		Fix:    "Serve subscriptions/listen if you declare listChanged or subscribe. Write and flush the acknowledgment before the stream can get any notification.",
 		Run: func(t *T) {
 			stream := startListening(t.Client(), Object{"toolsListChanged": true})
-			first := stream.AwaitMessage(t.Patience(), isAnyMessage)
+			first := stream.AwaitMessage(acknowledgmentLimit(t), isAnyMessage)
 			skipUnlessListening(t, stream)
 			switch t.Cite(stream); {
 			case slices.Contains([]int{-32600, -32601, -32602}, first.ErrorCode()):
 				t.Flagf("the server declares listChanged or subscribe, and %s got %v, want a stream", methodListen, stream)
 			case isWithheld(stream) || first.IsError():
 				t.Inconclusivef("%s got %v, which may be down to the caller's rights or to a limit", methodListen, stream)
+			case !first.Exists() && !stream.Ended() && (stream.Status() == 0 || mayBeProxied(stream)):
+				t.Inconclusivef("no acknowledgment came within %v; a buffering proxy or a missing flush can cause this", about(acknowledgmentLimit(t)))
 			case first.Method() == "":
 				t.Suspectf("%s got %v and no acknowledgment, want that as its first message", methodListen, stream)
 			case !isAcknowledgment(first):
@@ -47,7 +49,7 @@ var modernListenChecks = []*Check{
 		ID: "modern.listen-subscription-id", Level: Must, Revisions: Modern, Uses: listenAndPush,
 		Title:  "Each notification on a listen stream names its subscription",
 		Spec:   "basic/patterns/subscriptions#receiving-notifications",
-		Method: "Opens listen streams under a string id and an integer id, and calls the pushing tool if one is named. In every notification, io.modelcontextprotocol/subscriptionId must be the stream's id, in type and value.",
+		Method: "Opens listen streams under a string id and an integer id, and calls the pushing tool if one is named. In every acknowledgment, change and closing notifications/cancelled, io.modelcontextprotocol/subscriptionId must be the stream's id, in type and value.",
 		Why:    "Clients hand each notification to a subscription by that id, and drop one that fits none.",
 		Legal:  "The acknowledgment is enough to judge by. One change may reach several streams.",
 		Fix:    "Keep the listen request's id as raw JSON with its stream, and put it in the _meta of each notification as you write to that stream.",
@@ -58,7 +60,7 @@ var modernListenChecks = []*Check{
 				for _, m := range stream.Messages() {
 					got := m.Get(`params._meta.io\.modelcontextprotocol/subscriptionId`)
 					// Whatever else is on the stream should not be there at all, which other checks report.
-					if (isAcknowledgment(m) || isChangeNotice(m)) && !wire.SameScalar(got, gjson.Parse(want)) {
+					if (isAcknowledgment(m) || isChangeNotice(m) || isClosing(m)) && !wire.SameScalar(got, gjson.Parse(want)) {
 						t.CiteMessage(m).Flagf("in %s, subscriptionId is %s, want %s, the id of its listen request", m.Method(), shownJSON(got.Raw), want)
 					}
 				}
@@ -90,9 +92,9 @@ var modernListenChecks = []*Check{
 		ID: "modern.listen-delivers", Level: Should, Revisions: Modern, Needs: NeedsPushTool, Uses: listenAndPush,
 		Title:  "A change reaches the streams that listen for it",
 		Spec:   "server/tools#list-changed-notification",
-		Method: "Listens for changes to every list and to the first 32 listed resources, waits for the acknowledgment, and calls the pushing tool up to three times. A change should arrive.",
+		Method: "Listens for changes to every list, to the resource in the pushing tool's uri argument and to the first 32 listed ones, and calls the tool up to three times. If it has such an argument or changes a list, a notification should arrive.",
 		Why:    "A client that was promised changes keeps a stale list until its cache runs out.",
-		Legal:  "Changes may be delayed by a few seconds, or merged. The check is skipped if the acknowledgment leaves out a declared kind, if the tool only logs, or if it may have updated a listed resource past those 32.",
+		Legal:  "Changes may be delayed by a few seconds, or merged. The check is skipped if the acknowledgment leaves out a declared kind, if the tool only logs, or if it may have updated a listed resource past those 32. Silence is inconclusive if the tool was not seen to change anything.",
 		Fix:    "Send changes to every open listen stream that asked for them, on every instance, and not on the stream of the call that caused them.",
 		Run: func(t *T) {
 			l := listenAndPush.Of(t)
@@ -103,14 +105,18 @@ var modernListenChecks = []*Check{
 			if astray := l.push.Find(isChangeNotice); astray.Exists() {
 				t.Given(l.wide...).CiteMessage(astray).Flagf("%s came on the stream of the pushing tool's call, want it on the listen streams", astray.Method())
 			}
-			t.Cite(l.wide[0], l.push).Flagf("after %d calls of the pushing tool, no change to a list or a listed resource had reached a stream that asked for them all", maxPushes)
+			t.Cite(l.wide[0], l.push).Flagf("after %d calls of the pushing tool, no notification of its change to %s had reached a stream that asked for it", maxPushes, l.changed)
 		},
 	},
 }
 
+// isClosing matches the notification by which a server ends the listen stream that carries it.
+func isClosing(m wire.Message) bool {
+	return m.Method() == "notifications/cancelled" && wire.SameScalar(m.Get("params.requestId"), gjson.Parse(m.From.Request.RPCID()))
+}
+
 // isUnasked matches a notification that its listen stream's filter does not let through.
 func isUnasked(m wire.Message) bool {
-	closes := m.Method() == "notifications/cancelled" && wire.SameScalar(m.Get("params.requestId"), gjson.Parse(m.From.Request.RPCID()))
 	asked := slices.ContainsFunc(changeKinds, func(k changeKind) bool { return k.method == m.Method() && k.in(filterAsked(m.From)) })
-	return m.IsNotification() && !isAcknowledgment(m) && !closes && !asked
+	return m.IsNotification() && !isAcknowledgment(m) && !isClosing(m) && !asked
 }

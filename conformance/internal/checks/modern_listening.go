@@ -3,6 +3,7 @@ package checks
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -67,6 +68,8 @@ type listening struct {
 	push *wire.Exchange
 	// unwatched is set if the server lists resources that the streams did not ask for.
 	unwatched bool
+	// changed names what the tool is known to have changed, if no stream said so.
+	changed string
 }
 
 // maxPushes allows for a balancer that sends a call to another instance than the streams.
@@ -93,6 +96,7 @@ var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) 
 	if tool.Name == "" {
 		return l
 	}
+	before := watchedKeys(t, s)
 	for range maxPushes {
 		l.push = t.Finish(s.StartCall(tool, WithProgress("push-"+t.NextID()), withAllLogs))
 		if !l.pushed() || wire.AwaitAny(t.Grace(), isChangeNotice, l.wide...).Exists() {
@@ -100,22 +104,68 @@ var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) 
 		}
 	}
 	t.Sleep(t.Settle())
+	if l.pushed() && !wire.AwaitAny(0, isChangeNotice, l.wide...).Exists() {
+		l.changed = whatChanged(t, s, before)
+	}
 	return l
 }}
+
+// watchedKeys has the sorted keys of each list whose changes the server promises to announce, as far as it can be read in full.
+func watchedKeys(t *T, s *Session) map[List][]string {
+	keys := map[List][]string{}
+	for _, list := range MainLists {
+		if !t.Capabilities.Get(list.Capability + ".listChanged").Bool() {
+			continue
+		}
+		if listing := s.ReadList(list, nil); listing.Last().Served() && listing.Limit == "" {
+			keys[list] = []string{}
+			for _, entry := range listing.Entries {
+				keys[list] = append(keys[list], entry.Get(list.Key).Str)
+			}
+			slices.Sort(keys[list])
+		}
+	}
+	return keys
+}
+
+// whatChanged names the resource that the pushing tool was given, or a list that has changed and then stays as it is.
+func whatChanged(t *T, s *Session, before map[List][]string) string {
+	if uri := pushedURI(t); uri != "" {
+		return wire.Quote(uri)
+	}
+	after, again := watchedKeys(t, s), watchedKeys(t, s)
+	for _, list := range MainLists {
+		if before[list] != nil && after[list] != nil && !slices.Equal(before[list], after[list]) && slices.Equal(after[list], again[list]) {
+			return list.Method
+		}
+	}
+	return ""
+}
+
+// pushedURI is the pushing tool's uri argument, if the server takes subscriptions.
+func pushedURI(t *T) string {
+	if !t.Capabilities.Get("resources.subscribe").Bool() {
+		return ""
+	}
+	return gjson.Get(t.Settings.PushTool.Arguments, "uri").Str
+}
+
+// acknowledgmentLimit is long, since the specification sets no deadline and a proxy may hold the stream back.
+func acknowledgmentLimit(t *T) time.Duration { return max(t.Patience(), t.Settings.Timeout) }
 
 func (l listening) pushed() bool {
 	return l.push.Served() && !l.push.Response().Get("result.isError").Bool()
 }
 
 func requireAcknowledged(t *T, stream *wire.Exchange) {
-	if stream.AwaitMessage(t.Patience(), isAcknowledgment).Exists() {
+	if stream.AwaitMessage(acknowledgmentLimit(t), isAcknowledgment).Exists() {
 		return
 	}
 	skipUnlessListening(t, stream)
 	t.Cite(stream).Blockedf("modern.listen-ack-first", "%s was not acknowledged: it got %v", methodListen, stream)
 }
 
-// subscribableResources are the first few that the server lists, since the pushing tool may update one.
+// subscribableResources are the one that the pushing tool is given and the first few that the server lists, since it may update any.
 func subscribableResources(t *T, s *Session) (uris []string, more bool) {
 	const most = 32
 	if !t.Capabilities.Get("resources.subscribe").Bool() {
@@ -128,7 +178,11 @@ func subscribableResources(t *T, s *Session) (uris []string, more bool) {
 		}
 	}
 	more = len(uris) > most || NextCursor(listing.Last()).Type == gjson.String || listing.Last().Err() != nil
-	return uris[:min(len(uris), most)], more
+	uris = uris[:min(len(uris), most)]
+	if uri := pushedURI(t); uri != "" && !slices.Contains(uris, uri) {
+		uris = append(uris, uri)
+	}
+	return uris, more
 }
 
 // excuseSilence ends the check where it is no fault of the server's that the wide streams carried no change.
@@ -144,15 +198,17 @@ func (l listening) excuseSilence(t *T) {
 			}
 		}
 	}
-	switch {
+	switch known := l.changed != "" || l.push.Find(isChangeNotice).Exists(); {
 	case !promised:
 		t.Skipf("no change came, and the server declares none that can be listened for")
-	case l.push.Find(isRequestScoped).Exists() && !l.push.Find(isChangeNotice).Exists():
+	case !known && l.push.Find(isRequestScoped).Exists():
 		t.Skipf("the pushing tool sends logs or progress, and no change came")
-	case l.unwatched && !l.push.Find(isChangeNotice).Exists():
+	case !known && l.unwatched:
 		t.Skipf("no change came, and the pushing tool may have updated a resource past those that were listened for")
 	case !slices.ContainsFunc(l.wide, wasStillListening):
 		t.Inconclusivef("the server ended the listen streams before any change came")
+	case !known:
+		t.Cite(l.push).Inconclusivef("no notification came, and the pushing tool was not seen to change a list: if it updates a resource, give that as its uri argument")
 	}
 }
 

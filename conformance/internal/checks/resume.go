@@ -48,7 +48,7 @@ var eventIDChecks = []*Check{
 		ID: "resume.own-stream-only", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs,
 		Title:  "Resuming a stream replays no other",
 		Spec:   specResuming,
-		Method: "Makes requests on separate streams of a session, then resumes with an event ID of the first. No response or progress of the others may come.",
+		Method: "Makes requests on separate streams of a session, then resumes with an event ID of the first, and reads until a moment after that stream's own response. No response or progress of the others may come.",
 		Why:    "The client would get responses twice, or on a stream where it does not look for them.",
 		Legal:  "A refusal and an empty stream pass, as do fresh notifications.",
 		Fix:    "Store each event with its stream, and replay only events of the stream that Last-Event-ID belongs to.",
@@ -56,9 +56,7 @@ var eventIDChecks = []*Check{
 			s := t.Open()
 			first, others := leaveEvents(t, s)
 			resumed := getOnceReleased(t, s, WithLastEventID(firstEventID(first)))
-			if first.Dropped() {
-				resumed.AwaitMessage(t.Grace(), wire.Message.IsResponse)
-			}
+			awaitReplay(t, s, resumed)
 			if stray := resumed.AwaitMessage(t.Settle(), belongingTo(others...)); stray.Exists() {
 				t.CiteMessage(stray).Flagf("resuming the stream of request %s brought %s, which belongs to another stream", first.Request.RPCID(), nameOf(stray))
 			}
@@ -73,7 +71,7 @@ var eventIDChecks = []*Check{
 		ID: "resume.no-cross-session", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsEventIDs, Sessions: 2,
 		Title:  "An event ID of another session replays nothing of it",
 		Spec:   specResuming,
-		Method: "Makes requests in one session, then sends GET in another with one of the first's event IDs. No message of the first may come.",
+		Method: "Makes requests in one session, then sends GET in another with one of the first's event IDs. No message of the first may come. If the stream stays open, it is read until a moment after the owner has been given the same replay.",
 		Why:    "Event IDs are often easy to guess, so any user could read another's results.",
 		Legal:  "A refusal and an empty stream pass, as does a replay of the caller's own messages.",
 		Fix:    "Give each session an event store of its own, or make the session ID part of every key in a shared one.",
@@ -83,7 +81,16 @@ var eventIDChecks = []*Check{
 			stranger := t.Open()
 			resumed := getOnceReleased(t, stranger, WithLastEventID(firstEventID(first)))
 			needLiveSession(t, stranger)
-			if stray := resumed.AwaitMessage(t.Settle(), belongingTo(append(others, first)...)); stray.Exists() {
+			owned := belongingTo(append(others, first)...)
+			if !resumed.AwaitMessage(t.Settle(), owned).Exists() && !resumed.Ended() && isListening(resumed) {
+				// The event store may be slower than the round trip. The owner's replay shows by how much.
+				own := getOnceReleased(t, owner, WithLastEventID(firstEventID(first)))
+				if awaitReplay(t, stranger, own); !own.Find(owned).Exists() {
+					t.Notef("the server replayed nothing from that ID, even to the owner")
+				}
+				resumed.AwaitMessage(t.Settle(), owned)
+			}
+			if stray := resumed.Find(owned); stray.Exists() {
 				t.Given(first).CiteMessage(stray).Flagf("GET with another session's event ID brought %s of that session", nameOf(stray))
 			}
 		},
@@ -138,6 +145,11 @@ var eventIDChecks = []*Check{
 			t.Eventually(func() *wire.Exchange { return s.Get(cursor) }).Should(HaveStatus(404), "GET with a deleted session's ID and one of its event IDs")
 		},
 	},
+}
+
+// awaitReplay waits until a resumed stream has brought a response or has ended, and keeps a session alive meanwhile.
+func awaitReplay(t *T, s *Session, resumed *wire.Exchange) {
+	awaitInSession(t, s, t.Grace(), resumed.AwaitResponse)
 }
 
 // leaveEvents makes requests whose streams have event IDs, the first ahead of the others, or skips the check.

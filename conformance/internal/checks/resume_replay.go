@@ -68,7 +68,7 @@ var replayChecks = []*Check{
 		Spec:   specResuming,
 		Method: "Reads most of the slow tool's progress, hangs up, and resumes from an event in the middle. That one and earlier ones should not come again; later ones should come once, in their first order. Then resumes once more, from an event of that replay.",
 		Why:    "Clients do not filter a replay, so they would handle messages twice, and see progress run backwards.",
-		Legal:  "Gaps are not judged here. Replayed events may get new IDs, and a priming event may come first. The second replay may be refused or empty.",
+		Legal:  legalInferred + "Gaps are not judged here. Replayed events may get new IDs, and a priming event may come first. The second replay may be refused or empty.",
 		Fix:    "Replay from the event after Last-Event-ID, in the order of storing. Sorting IDs as text puts 10 before 2.",
 		Run: func(t *T) {
 			s := t.Open()

@@ -84,7 +84,7 @@ var betweenRequestsChecks = []*Check{
 		Spec:  "basic/utilities/progress#behavior-requirements", ModernSpec: "basic/patterns/progress#behavior-requirements",
 		Method: "Calls the slow tool with a string token and an integer token, and after those with none. Progress must name one of the two, in its own type, and stop with the response.",
 		Why:    "Clients look the token up by type and value, and report one that they do not know as a protocol error.",
-		Legal:  "Sending no progress is legal, and is skipped. Progress on another stream may trail the response by a moment.",
+		Legal:  "Sending no progress is legal, and is skipped. Progress on another stream may trail the response by a moment. A longer lag is inconclusive, unless the progress goes on for some seconds longer than the call took.",
 		Fix:    "Send progress only if the request has _meta.progressToken, copy that value unchanged, and stop any timer before you respond.",
 		Run: func(t *T) {
 			s := t.Open()
@@ -101,6 +101,12 @@ var betweenRequestsChecks = []*Check{
 			calls = append(calls, t.Finish(s.StartCall(t.Settings.SlowTool)))
 			if stream != nil {
 				stream.AwaitEnd(time.Until(calls[2].StartedAt().Add(trailingTime(t) + t.Slow.Took/2)))
+				if stream.Find(func(m wire.Message) bool {
+					return slices.ContainsFunc(calls, func(call *wire.Exchange) bool { return isLate(t, m, call) })
+				}).Exists() {
+					// Progress that lags comes to an end, and a timer that runs on does not.
+					awaitInSession(t, s, t.Slow.Took+t.Patience()+t.Grace(), stream.AwaitEnd)
+				}
 			}
 			progress := messagesOf(wire.Message.IsProgress, append(calls, stream)...)
 			if len(progress) == 0 {
@@ -145,6 +151,11 @@ var betweenRequestsChecks = []*Check{
 // trailingTime is how far progress on another stream may lag behind its response.
 func trailingTime(t *T) time.Duration { return 2 * t.Settle() }
 
+// isLate matches progress of the call that came well after its response.
+func isLate(t *T, m wire.Message, call *wire.Exchange) bool {
+	return progressOf(call)(m) && call.Response().Exists() && m.At.Sub(call.Response().At) > trailingTime(t)
+}
+
 func expectActiveToken(t *T, progress wire.Message, calls []*wire.Exchange) {
 	token := progress.Get("params.progressToken")
 	owner := slices.IndexFunc(calls, func(call *wire.Exchange) bool { return progressOf(call)(progress) })
@@ -157,11 +168,18 @@ func expectActiveToken(t *T, progress wire.Message, calls []*wire.Exchange) {
 		}
 		t.CiteMessage(progress).Flagf("progress named the token %s, which no request of this client gave", wire.Excerpt(cmp.Or(token.Raw, "undefined")))
 	}
-	switch response := calls[owner].Response(); {
+	call := calls[owner]
+	switch response := call.Response(); {
 	case !response.Exists():
 	case response.From == progress.From && progress.Event > response.Event:
 		t.CiteMessage(response, progress).Flagf("%s came after the response, want none", nameOf(progress))
-	case progress.At.Sub(response.At) > trailingTime(t):
+	case progress.From.Request.RPCID() != "" && progress.From != call && !progress.From.StartedAt().Before(response.At):
+		t.CiteMessage(response, progress).Suspectf("%s came in reply to a request made after the response, want none", nameOf(progress))
+	case !isLate(t, progress, call):
+	// However long the lag, what was sent during the call arrives within about the call's own length.
+	case progress.At.Sub(progress.From.Find(progressOf(call)).At) > response.At.Sub(call.StartedAt())+t.Patience():
 		t.CiteMessage(response, progress).Suspectf("%s came %v after the response, want none", nameOf(progress), about(progress.At.Sub(response.At)))
+	default:
+		t.CiteMessage(response, progress).Doubtf("%s came on another stream %v after the response, and may have been sent before it", nameOf(progress), about(progress.At.Sub(response.At)))
 	}
 }

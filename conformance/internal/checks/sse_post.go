@@ -12,10 +12,10 @@ import (
 
 var postStreamChecks = []*Check{
 	{
-		ID: "sse.post-carries-response", Level: Should, Revisions: Handshake,
-		Title:  "A POST stream carries its response",
-		Spec:   specSending,
-		Method: "Makes a few requests, the slow tool among them if named, and reads each reply that is a stream. The response should come before the stream ends. So it should when the asking tool, if named, gets an error for an answer.",
+		ID: "sse.post-carries-response", Level: Should, Revisions: AllRevisions,
+		Title: "A POST stream carries its response",
+		Spec:  specSending, ModernSpec: specModernReceiving,
+		Method: "Makes a few requests, the slow tool among them if named, and reads each reply that is a stream. The response should come before the stream ends. In a session, so it should when the asking tool, if named, gets an error for an answer.",
 		Why:    "The client looks for the response on this stream, and otherwise waits until its own timeout.",
 		Legal:  "Notifications and requests may come first, and a tool may ask again. In 2025-11-25 the server may close the connection after any event ID: see resume.polling-completes.",
 		Fix:    "Keep the HTTP response open until the handler has returned, and write an error response if it fails. Look for a write timeout, and for a close that overtakes the last write.",
