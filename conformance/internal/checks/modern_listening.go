@@ -98,7 +98,9 @@ var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) 
 	}
 	before := watchedKeys(t, s)
 	for range maxPushes {
-		l.push = t.Finish(s.StartCall(tool, WithProgress("push-"+t.NextID()), withAllLogs))
+		l.push = t.AgainIfLost(func() *wire.Exchange {
+			return t.Finish(s.StartCall(tool, WithProgress("push-"+t.NextID()), withAllLogs))
+		})
 		if !l.pushed() || wire.AwaitAny(t.Grace(), isChangeNotice, l.wide...).Exists() {
 			break
 		}
@@ -109,46 +111,6 @@ var listenAndPush = &Scenario[listening]{Phase: AloneIfPushing, Run: func(t *T) 
 	}
 	return l
 }}
-
-// watchedKeys has the sorted keys of each list whose changes the server promises to announce, as far as it can be read in full.
-func watchedKeys(t *T, s *Session) map[List][]string {
-	keys := map[List][]string{}
-	for _, list := range MainLists {
-		if !t.Capabilities.Get(list.Capability + ".listChanged").Bool() {
-			continue
-		}
-		if listing := s.ReadList(list, nil); listing.Last().Served() && listing.Limit == "" {
-			keys[list] = []string{}
-			for _, entry := range listing.Entries {
-				keys[list] = append(keys[list], entry.Get(list.Key).Str)
-			}
-			slices.Sort(keys[list])
-		}
-	}
-	return keys
-}
-
-// whatChanged names the resource that the pushing tool was given, or a list that has changed and then stays as it is.
-func whatChanged(t *T, s *Session, before map[List][]string) string {
-	if uri := pushedURI(t); uri != "" {
-		return wire.Quote(uri)
-	}
-	after, again := watchedKeys(t, s), watchedKeys(t, s)
-	for _, list := range MainLists {
-		if before[list] != nil && after[list] != nil && !slices.Equal(before[list], after[list]) && slices.Equal(after[list], again[list]) {
-			return list.Method
-		}
-	}
-	return ""
-}
-
-// pushedURI is the pushing tool's uri argument, if the server takes subscriptions.
-func pushedURI(t *T) string {
-	if !t.Capabilities.Get("resources.subscribe").Bool() {
-		return ""
-	}
-	return gjson.Get(t.Settings.PushTool.Arguments, "uri").Str
-}
 
 // acknowledgmentLimit is long, since the specification sets no deadline and a proxy may hold the stream back.
 func acknowledgmentLimit(t *T) time.Duration { return max(t.Patience(), t.Settings.Timeout) }
@@ -208,7 +170,7 @@ func (l listening) excuseSilence(t *T) {
 	case !slices.ContainsFunc(l.wide, wasStillListening):
 		t.Inconclusivef("the server ended the listen streams before any change came")
 	case !known:
-		t.Cite(l.push).Inconclusivef("no notification came, and the pushing tool was not seen to change a list: if it updates a resource, give that as its uri argument")
+		t.Cite(l.push).Inconclusivef(pushToolSilent)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
+const pushToolSilent = "no notification came, and no list was seen to change: check that --push-tool sends one, and name any resource that it updates in its uri argument"
+
 // openForPushes returns a session that has asked for log messages and resource
 // updates, since the pushing tool's notification may be either.
 func openForPushes(t *T) *Session {
@@ -62,4 +64,44 @@ func (p pushCall) await(t *T, s *Session, limit time.Duration) (first wire.Messa
 		return first.Exists() || !slices.ContainsFunc(p.streams, func(x *wire.Exchange) bool { return !x.Ended() })
 	})
 	return first
+}
+
+// watchedKeys has the sorted keys of each list whose changes the server promises to announce, as far as it can be read in full.
+func watchedKeys(t *T, s *Session) map[List][]string {
+	keys := map[List][]string{}
+	for _, list := range MainLists {
+		if !t.Capabilities.Get(list.Capability + ".listChanged").Bool() {
+			continue
+		}
+		if listing := s.ReadList(list, nil); listing.Last().Served() && listing.Limit == "" {
+			keys[list] = []string{}
+			for _, entry := range listing.Entries {
+				keys[list] = append(keys[list], entry.Get(list.Key).Str)
+			}
+			slices.Sort(keys[list])
+		}
+	}
+	return keys
+}
+
+// whatChanged names the resource that the pushing tool was given, or a list that has changed and then stays as it is.
+func whatChanged(t *T, s *Session, before map[List][]string) string {
+	if uri := pushedURI(t); uri != "" {
+		return wire.Quote(uri)
+	}
+	after, again := watchedKeys(t, s), watchedKeys(t, s)
+	for _, list := range MainLists {
+		if before[list] != nil && after[list] != nil && !slices.Equal(before[list], after[list]) && slices.Equal(after[list], again[list]) {
+			return list.Method
+		}
+	}
+	return ""
+}
+
+// pushedURI is the pushing tool's uri argument, if the server takes subscriptions.
+func pushedURI(t *T) string {
+	if !t.Capabilities.Get("resources.subscribe").Bool() {
+		return ""
+	}
+	return gjson.Get(t.Settings.PushTool.Arguments, "uri").Str
 }

@@ -123,7 +123,7 @@ var betweenRequestsChecks = []*Check{
 		Method: "While the slow tool runs, makes a quick request with the same id in the same session. Neither should get the other's result, or be left without an answer.",
 		Why:    "A client must not reuse an id, but a widely used one sends the same id with every call.",
 		Legal:  "The second request may be refused.",
-		Fix:    "Match a response to its HTTP request and not to its JSON-RPC id, or refuse an id that is still in use.",
+		Fix:    "Match a response to its HTTP request and not to its JSON-RPC id, or refuse an id that is still in use. An SDK usually does this matching, so report it there, or refuse the id in front of the SDK.",
 		Run: func(t *T) {
 			needSlowResult(t)
 			s := t.Open()
@@ -141,7 +141,7 @@ var betweenRequestsChecks = []*Check{
 				}
 				if refused := side.x == ping && ping.Status() >= 400; !refused && !side.x.Response().Exists() {
 					needLiveSession(t, s)
-					t.Cite(call, ping).Suspectf("%s got %v when two requests had the same id, want a response or a refusal", side.x.Request.Label(), side.x)
+					t.Cite(call, ping).Suspectf("%s never got its response when two requests had the same id, want each answered or the second refused: it got %v", side.x.Request.Label(), side.x)
 				}
 			}
 		},

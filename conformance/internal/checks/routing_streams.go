@@ -76,17 +76,21 @@ var betweenStreamsChecks = []*Check{
 		Title:  "Notifications reach the session, on a reopened stream too",
 		Method: "Calls the pushing tool with a GET stream open, then drops the stream, opens another and calls it again. A notification should come both times.",
 		Why:    "A client that misses a notification goes on with a stale list of tools, and nothing tells it so.",
-		Legal:  "It may come on the GET stream or on the call's own, and a few seconds late. The check first asks for log messages, and subscribes to the tool's uri argument and the first few resources.",
+		Legal:  "It may come on the GET stream or on the call's own, and a few seconds late. The check first asks for log messages, and subscribes to the tool's uri argument and the first few resources. Silence from the start is inconclusive, unless the tool has that argument or is seen to change a list.",
 		Fix:    "Look up the session's current GET stream for each message. When a stream closes, unregister that one only, and not its successor.",
 		Run: func(t *T) {
 			s := openForPushes(t)
-			for _, which := range []string{"an open", "a reopened"} {
+			before := watchedKeys(t, s)
+			for i, which := range []string{"an open", "a reopened"} {
 				stream := getOnceReleased(t, s)
 				if !isListening(stream) {
 					t.Cite(stream).Blockedf("sse.get-reopens", "could not open a GET stream: got %v", stream)
 				}
 				if push := callPushTool(t, s, stream); !push.await(t, s, t.Patience()).Exists() {
 					needOpenStream(t, s, stream)
+					if i == 0 && whatChanged(t, s, before) == "" {
+						t.Cite(stream, push.Exchange).Inconclusivef(pushToolSilent)
+					}
 					t.Cite(stream, push.Exchange).Suspectf("with %s GET stream, no notification came within %v of the pushing tool's call", which, about(t.Patience()))
 				}
 				stream.Drop()
