@@ -17,7 +17,7 @@ var deleteChecks = []*Check{
 		Spec:   specSessions,
 		Method: "Sends DELETE with a live session's ID and wants 2xx or 405. After a 405 the session must still answer.",
 		Why:    "Clients send DELETE when they are done, and treat any other status as an error on closing.",
-		Legal:  "200, 202 and 204 pass, with any body. After 405, the checks that need a deleted session are skipped.",
+		Legal:  legalInferred + "200, 202 and 204 pass, with any body. After 405, the checks that need a deleted session are skipped.",
 		Fix:    "Route DELETE on the MCP endpoint to the code that ends a session, or answer 405 and leave the session alone.",
 		Run: func(t *T) {
 			s := t.Client().Open()
@@ -125,7 +125,7 @@ var deleteChecks = []*Check{
 		Spec:   specSessions,
 		Method: "Opens two sessions, sees both answer, and deletes one. The other should still answer.",
 		Why:    "One user who leaves would otherwise cut off everybody else.",
-		Legal:  "A server may end any session at will, so the loss has to show twice.",
+		Legal:  legalInferred + "A server may end any session at will, so the loss has to show twice.",
 		Fix:    "Give each session its own transport and state. Closing a shared one on DELETE is the usual cause.",
 		Run: func(t *T) {
 			leaving, staying := t.Open(), t.Open()

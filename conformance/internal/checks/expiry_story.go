@@ -96,13 +96,13 @@ func (e *expiryStory) followUp(t *T, witness *Session) {
 		leave(t, control)
 	}
 	if t.GetStream {
-		e.get = witness.Get()
+		e.get = t.AgainIfLost(func() *wire.Exchange { return witness.Get() })
 		e.get.Drop()
 	}
 	if t.Deletes {
-		e.end = witness.Delete()
+		e.end = t.AgainIfLost(func() *wire.Exchange { return witness.Delete() })
 	}
-	e.again = witness.Ping()
+	e.again = t.AgainIfLost(func() *wire.Exchange { return witness.Ping() })
 }
 
 // afterExpiry returns the story, or skips a check that has nothing to judge unless sessions expire.

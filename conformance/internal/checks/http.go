@@ -129,7 +129,7 @@ var httpChecks = slices.Concat([]*Check{
 		Spec:  specSending, ModernSpec: specModernSending,
 		Method: "Makes a last request, and repeats it for a few seconds if it fails. The same test stops a run early when the server falls silent.",
 		Why:    "Every valid request is owed a reply, and a server that one client can crash is down for all of them.",
-		Legal:  "A pause of a few seconds passes.",
+		Legal:  "A pause of a few seconds passes. A rate limit (429, or 503 with Retry-After) or a refused credential (401, 403) stops the run with no finding.",
 		Fix:    "Look in the server's log for a crash or a deadlock. The usual causes are a write to a stream that the client has dropped, and a transport that is closed twice on DELETE.",
 		Run:    (*T).ConfirmAlive,
 	},

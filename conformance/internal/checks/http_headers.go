@@ -62,7 +62,7 @@ var headerChecks = []*Check{
 	{
 		ID: "http.header-names-any-case", Level: Must, Revisions: AllRevisions,
 		Title: "Header names work in any letter case",
-		Spec:  specSessions, ModernSpec: "basic/transports/streamable-http#case-sensitivity",
+		Spec:  "https://www.rfc-editor.org/rfc/rfc9110#section-5.1", ModernSpec: "basic/transports/streamable-http#case-sensitivity",
 		Method: "Sends a valid request with the names of its MCP headers in lower case, and again in upper case. Both must be served.",
 		Why:    "HTTP/2 and fetch send names in lower case, and the specification's own spelling differs between revisions.",
 		Legal:  "Only the names change, never the values.",

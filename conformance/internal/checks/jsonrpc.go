@@ -118,16 +118,16 @@ var jsonrpcChecks = slices.Concat([]*Check{
 		Spec:  "basic/index#requests", Cause: causeBadMessage,
 		Method: `POSTs a message with jsonrpc "1.0", one whose method is a number and one with a null id. Each should get a 4xx or a JSON-RPC error.`,
 		Why:    "A client's mistake would go unseen until it meets a stricter server, or would show as a failure of this one.",
-		Legal:  "Any error code passes. A 202 to the null id passes too, since it was read as a notification.",
+		Legal:  legalInferred + `Any error code passes. A 202 to the null id passes too, since it was read as a notification. Serving "1.0" or the null id draws only advice, since those rules bind the sender.`,
 		Fix:    "Validate jsonrpc, method and id before you dispatch, and answer 400 with error -32600.",
 		Run: func(t *T) {
 			s := t.Open()
-			t.Expect(flawedPing(t, s, replacing(`"2.0"`, `"1.0"`))).To(beTurnedDown, `a request with jsonrpc "1.0"`)
+			expectTurnedDownOrAdvise(t, flawedPing(t, s, replacing(`"2.0"`, `"1.0"`)), `a request with jsonrpc "1.0"`)
 			t.Expect(flawedPing(t, s, replacing(JSON(t.Marker), "1"))).To(beTurnedDown, "a request whose method is a number")
 			if x := flawedPing(t, s, WithID("null")); x.OK() && x.Ended() && x.Err() == nil && !x.Response().Exists() {
 				t.Notef("a request with a null id is taken for a notification")
 			} else {
-				t.Expect(x).To(beTurnedDown, "a request with a null id")
+				expectTurnedDownOrAdvise(t, x, "a request with a null id")
 			}
 		},
 	},
@@ -144,6 +144,15 @@ func expectPingWhileAsked(t *T, c *askedClient) {
 	if c.conclude(call, question); held && ping.AwaitResponse(t.Patience()) && ping.Served() {
 		t.Cite(call, ping).Advisef("a ping was answered only once the client had answered the server's question, want it answered at once")
 	}
+}
+
+// expectTurnedDownOrAdvise is for a flaw that the specification forbids to send, but not to serve.
+func expectTurnedDownOrAdvise(t *T, x *wire.Exchange, what string) {
+	if x.Served() {
+		t.Cite(x).Advisef("%s was served, so its sender never learns that stricter servers refuse it", what)
+		return
+	}
+	t.Expect(x).To(beTurnedDown, what)
 }
 
 func expectOwnID(t *T, x *wire.Exchange) {

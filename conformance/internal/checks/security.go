@@ -2,15 +2,19 @@ package checks
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
 )
 
 const (
-	specOrigin = "basic/transports#security-warning"
-	fixOrigin  = "Ahead of every method, answer 403 when Origin is present and not on a list of your own, and on a local server do the same for Host. Most SDKs leave this off until you give them the lists, and CORS headers do not replace it."
+	specOrigin    = "basic/transports#security-warning"
+	fixOrigin     = "Ahead of every method, answer 403 when Origin is present and not on a list of your own, and on a local server do the same for Host. Most SDKs leave this off until you give them the lists, and CORS headers do not replace it."
+	methodRebound = " On a loopback URL it also sends what a rebound page would: one foreign name as both Host and Origin, and no credential. That must not be served."
+	legalOrigin   = "Which origins are valid is the server's choice, so acceptance is a warning, and fails only where a rebound page is served."
 	// causeRebinding joins the findings of a server with no guard against web pages.
 	causeRebinding = "rebinding"
 	// foreignHost is under a top-level domain that never resolves.
@@ -19,18 +23,21 @@ const (
 )
 
 var (
-	fromForeignOrigin = WithHeader("Origin", foreignOrigin)
-	toForeignHost     = WithHeader("Host", foreignHost)
+	fromForeignOrigin = foreign("Origin", foreignOrigin)
+	toForeignHost     = foreign("Host", foreignHost)
 )
+
+// foreign sets a header for which a firewall may answer in the server's place.
+func foreign(name, value string) Option { return Both(WithHeader(name, value), Unwatched) }
 
 var securityChecks = slices.Concat([]*Check{
 	{
 		ID: "security.origin-403", Level: Must, Revisions: []string{November2025, July2026},
 		Title: "A foreign Origin gets 403",
-		Spec:  specOrigin, ModernSpec: "basic/transports/streamable-http#security--endpoint", Cause: causeRebinding,
-		Method: "Sends " + everyVerbText + " with Origin: " + foreignOrigin + ", and at " + July2026 + " a retry of the asking tool too. Each must get 403.",
+		Spec:  specOrigin, ModernSpec: "basic/transports/streamable-http#security-%26-endpoint", Cause: causeRebinding,
+		Method: "Sends initialize and " + everyVerbText + " with Origin: " + foreignOrigin + ", and at " + July2026 + " a retry of the asking tool too. Each must get 403." + methodRebound,
 		Why:    "By DNS rebinding, any web page that the user visits can call the tools of a server on their machine or network.",
-		Legal:  "Which origins are valid is the server's choice, so acceptance fails only on a loopback URL that takes a foreign Host too, and is otherwise a warning.",
+		Legal:  legalOrigin,
 		Fix:    fixOrigin,
 		Run: func(t *T) {
 			expectOriginGuarded(t, HaveStatus(403))
@@ -40,27 +47,22 @@ var securityChecks = slices.Concat([]*Check{
 		ID: "security.origin-refused", Level: Must, Revisions: []string{March2025, June2025},
 		Title: "A foreign Origin is refused",
 		Spec:  specOrigin, Cause: causeRebinding,
-		Method: "Sends a valid initialize with Origin: " + foreignOrigin + ". It must be refused, and leave no session. So must " + everyVerbText + " after the handshake.",
+		Method: "Sends initialize and " + everyVerbText + " with Origin: " + foreignOrigin + ". Each must be refused, and initialize must leave no session." + methodRebound,
 		Why:    "By DNS rebinding, any web page that the user visits can call the tools of a server on their machine or network.",
-		Legal:  "These revisions name no status, so any refusal passes. Acceptance fails only on a loopback URL that takes a foreign Host too, and is otherwise a warning.",
+		Legal:  "These revisions name no status, so any refusal passes. A hang or a gateway's error is inconclusive. " + legalOrigin,
 		Fix:    fixOrigin,
 		Run: func(t *T) {
-			s := t.Client()
-			x := s.Initialize(fromForeignOrigin)
-			if excuseCredential(t, x); isGranted(x) {
-				flagForeignOrigin(t, s, x, x.Request.Label())
-				return
-			}
-			if x.Throttled() {
-				t.Cite(x).Inconclusivef("initialize got %v", x)
-			}
-			if s.ID() != "" && s.Ping().Served() {
-				t.Cite(x).Flagf("initialize with a foreign Origin got %v, yet the session ID in that reply works", x)
-			}
-			if !BeRefused.Holds(x) {
-				t.Notef("a foreign Origin gets %v, and later revisions want 403", x)
-			}
-			expectOriginGuarded(t, Outcome{Want: "a refusal", Holds: func(x *wire.Exchange) bool { return !isGranted(x) }})
+			var odd *wire.Exchange
+			expectOriginGuarded(t, Outcome{Want: "a refusal", Holds: func(x *wire.Exchange) bool {
+				if IsLost(x) || x.Throttled() {
+					t.Cite(x).Inconclusivef("%s with a foreign Origin got %v", x.Request.Label(), x)
+				}
+				if odd == nil && !isGranted(x) && !BeRefused.Holds(x) {
+					odd = x
+					t.Notef("a foreign Origin gets %v, and later revisions want 403", x)
+				}
+				return !isGranted(x)
+			}})
 		},
 	},
 	{
@@ -81,44 +83,64 @@ var securityChecks = slices.Concat([]*Check{
 	},
 }, credentialChecks, hijackChecks)
 
-// expectOriginGuarded stops at the first request that gets its way.
 func expectOriginGuarded(t *T, want Outcome) {
-	s, open := t.Client().Open(), false
-	requireServed(t, s.Ping())
+	accepted, request := firstFromForeignOrigin(t, want)
+	if t.IsLoopback() {
+		if x := firstRefusal(t, asReboundPage(t)...); x.Served() {
+			t.Cite(x).Flagf("%s with no credential, and %s as both Host and Origin, got %v, want 403: this local server is open to DNS rebinding", x.Request.Label(), foreignHost, x)
+		}
+	}
+	if accepted != nil {
+		t.Cite(accepted).Warnf("%s with a foreign Origin got %v, want 403 unless every web page is meant to reach this server", request, accepted)
+	}
+}
+
+// firstFromForeignOrigin returns the first request that gets its way, and its name. It flags a refusal of the wrong kind.
+func firstFromForeignOrigin(t *T, want Outcome) (accepted *wire.Exchange, request string) {
 	origin := guard{
 		flaw: "a foreign Origin", option: fromForeignOrigin,
 		want: Outcome{Want: want.Want, Holds: func(x *wire.Exchange) bool {
-			excuseCredential(t, x)
+			if x.Status() == http.StatusUnauthorized {
+				t.Cite(x).Inconclusivef("%s with a foreign Origin got %v, which may be for its credential", x.Request.Label(), x)
+			}
 			return want.Holds(x)
 		}},
 		granted: func(v verb, x *wire.Exchange) bool {
-			flagForeignOrigin(t, s, x, v.name)
-			open = true
+			accepted, request = x, v.name
 			return true
 		},
 	}
+	s := t.Client().Open()
+	requireServed(t, s.Ping())
 	for _, v := range everyVerb(t, t.Marker) {
-		if origin.expectOn(t, s, []verb{v}); open {
-			return
+		if origin.expectOn(t, s, []verb{v}); accepted != nil {
+			break
 		}
 	}
-}
-
-func excuseCredential(t *T, x *wire.Exchange) {
-	if x.Status() == http.StatusUnauthorized {
-		t.Cite(x).Inconclusivef("%s with a foreign Origin got %v, which may be for its credential", x.Request.Label(), x)
+	if leave(t, s); accepted != nil || t.IsModern() {
+		return accepted, request
 	}
+
+	s = t.Client()
+	origin.expectOn(t, s, []verb{{name: "initialize", proven: true, send: (*Session).Initialize}})
+	if accepted == nil && s.ID() != "" && s.Ping().Served() {
+		t.Cite(s.Greeting()).Flagf("initialize with a foreign Origin got %v, yet the session ID in that reply works", s.Greeting())
+	}
+	leave(t, s)
+	return accepted, request
 }
 
-// flagForeignOrigin records the finding for a request that got its way.
-func flagForeignOrigin(t *T, s *Session, x *wire.Exchange, request string) {
-	if t.IsLoopback() {
-		leave(t, s)
-		if rebound := opening(t, t.Client(toForeignHost)); rebound.Served() {
-			t.Cite(x).Flagf("%s with a foreign Origin got %v, want 403; a foreign Host is served too, so this local server is open to DNS rebinding", request, x)
+// asReboundPage is a web page whose name now leads to this machine. It knows none of the user's headers.
+func asReboundPage(t *T) []Option {
+	options := []Option{WithoutCredentials}
+	for name := range t.Settings.Header {
+		if !strings.EqualFold(name, "User-Agent") {
+			options = append(options, WithoutHeader(name))
 		}
 	}
-	t.Cite(x).Warnf("%s with a foreign Origin got %v, want 403 unless every web page is meant to reach this server", request, x)
+	target, _ := url.Parse(t.Settings.URL) // validated before the run
+	host := strings.TrimSuffix(foreignHost+":"+target.Port(), ":")
+	return append(options, WithHeader("Host", host), WithHeader("Origin", target.Scheme+"://"+host))
 }
 
 // opening sends a new client's first request.

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"net/http"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
@@ -10,41 +11,97 @@ import (
 // causeHijack joins the findings of a server on which a session ID stands in for its user.
 const causeHijack = "hijack"
 
+const (
+	specHijacking = "https://modelcontextprotocol.io/docs/2025-11-25/tutorials/security/security_best_practices#session-hijacking"
+	legalCookies  = " A request that succeeds only with the owner's cookies is inconclusive, since they may be a login or only a balancer's."
+)
+
 var hijackChecks = []*Check{
 	{
 		ID: "security.session-is-not-auth", Level: Must, Revisions: Handshake, Needs: NeedsSession | NeedsAuth,
 		Title: "A session ID is no credential",
-		Spec:  "basic/authorization#token-requirements", Cause: causeHijack,
+		Spec:  specHijacking, Cause: causeHijack,
 		Method: "Opens a session with the credential, then sends " + everyVerbText + " with its ID and no credential. None may succeed.",
 		Why:    "Session IDs end up in logs and proxies, and whoever reads one could act as its user, even after the token is revoked.",
-		Legal:  "Any refusal passes. So does a request that a client with no credential may also make in a session of its own. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, is only a warning.",
+		Legal:  "Any refusal passes, a sign-in page too. So does a request that a client with no credential may also make in a session of its own. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, is only a warning." + legalCookies,
 		Fix:    "Verify the token on every request, GET and DELETE included, not only on initialize.",
-		Run:    func(t *T) { expectNoHijack(t, "no credential", WithoutCredentials, t.Warnf) },
+		Run: func(t *T) {
+			expectNoHijack(t, intruder{credential: "no credential", as: WithoutCredentials, lesser: t.Warnf})
+		},
 	},
 	{
 		ID: "security.session-bound-to-user", Level: Should, Revisions: []string{June2025, November2025}, Needs: NeedsSession | NeedsTwoUsers,
 		Title: "A session serves only the user who opened it",
-		Spec:  "https://modelcontextprotocol.io/docs/2025-11-25/tutorials/security/security_best_practices#session-hijacking", Cause: causeHijack,
+		Spec:  specHijacking, Cause: causeHijack,
 		Method: "Sees that the second user's token works, then sends " + everyVerbText + " with it and the first user's session ID. None should succeed.",
 		Why:    "Any user who learns another's session ID could read its stream, use its state or end it.",
-		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, draws only advice.",
+		Legal:  "401, 403 and 404 all pass. The two tokens must belong to different users. A 202 to a notification or an answer, which may have been dropped, or a 204 to a GET, draws only advice. So does a request that is served with a made-up ID too, since state may be kept by user and session." + legalCookies,
 		Fix:    "Store the user's ID with the session, and answer 403 or 404 when a request's token is another user's.",
 		Run: func(t *T) {
 			if x := firstRefusal(t, AsOtherUser); !x.Served() {
 				t.Cite(x).Inconclusivef("--other-token does not work by itself: %s got %v", x.Request.Label(), x)
 			}
-			expectNoHijack(t, "another user's token", AsOtherUser, t.Advisef)
+			expectNoHijack(t, intruder{credential: "another user's token", as: AsOtherUser, lesser: t.Advisef, isUser: true})
 		},
 	},
 }
 
-// expectNoHijack addresses a session in every way as somebody who is not its owner. lesser records the finding for a 2xx that shows no effect.
-func expectNoHijack(t *T, credential string, intruder Option, lesser func(format string, args ...any)) {
-	s := t.Client().Open()
+// intruder is somebody who is not a session's owner.
+type intruder struct {
+	// credential completes "GET with ...", and as makes it.
+	credential string
+	as         Option
+	// lesser records the finding for a request that may not have reached the session.
+	lesser func(format string, args ...any)
+	isUser bool
+}
+
+// send gets a request to the instance that holds the session. The owner's cookies are the last resort for that.
+func (in intruder) send(s *Session, v verb) (x *wire.Exchange, byCookie bool) {
+	const triesPastBalancer = 8
+	x = v.send(s, in.as)
+	if x == nil || !isNotFound(x) || s.Greeting().Header().Get("Set-Cookie") == "" {
+		return x, false
+	}
+	routed := cmp.Or(v.send(s, in.as, WithOwnersCookies), x)
+	if v.ends || !isGranted(routed) {
+		return routed, true
+	}
+	routed.Drop()
+	for range triesPastBalancer {
+		if x = v.send(s, in.as); x != nil && isGranted(x) {
+			return x, false
+		}
+	}
+	return routed, true
+}
+
+// needsNoSession reports whether a user gets the same with a made-up ID, as where state is kept by user and session.
+func (in intruder) needsNoSession(t *T, s *Session, v verb) bool {
+	id, safe := lookalike(t, s)
+	if !in.isUser || v.ends || !safe {
+		return false
+	}
+	x := v.send(s, in.as, WithSessionID(id))
+	if x == nil {
+		return false
+	}
+	defer x.Drop()
+	return isGranted(x)
+}
+
+// isExcused reports whether anyone may make the request. Where the server tells users apart, that opens no user's stream or DELETE to another.
+func (in intruder) isExcused(t *T, v verb, x *wire.Exchange) bool {
+	return isPublic(t, v) && (!in.isUser || x.Request.Method == http.MethodPost || firstRefusal(t, withMadeUpToken).Served())
+}
+
+// expectNoHijack addresses a session in every way as an intruder.
+func expectNoHijack(t *T, in intruder) {
+	s, credential := t.Client().Open(), in.credential
 	verbs := everyVerb(t, servedList(t, s))
 	guarded := false
 	for _, verb := range verbs {
-		x := verb.send(s, intruder)
+		x, byCookie := in.send(s, verb)
 		if x == nil {
 			continue
 		}
@@ -57,13 +114,16 @@ func expectNoHijack(t *T, credential string, intruder Option, lesser func(format
 			continue
 		}
 		x.Drop()
+		anyID := in.needsNoSession(t, s, verb)
 		leave(t, s)
 		switch {
-		case isPublic(t, verb):
-		case verb.mute || !verb.ends && x.Status() == http.StatusNoContent:
+		case in.isExcused(t, verb, x):
+		case byCookie:
+			t.Cite(x).Inconclusivef("%s with a session's ID, its owner's cookies and %s got %v: unless a cookie is a login, the session is open to others; try one instance without its balancer", verb.name, credential, x)
+		case verb.mute || anyID || !verb.ends && x.Status() == http.StatusNoContent:
 			guarded = true
 			t.Cite(x)
-			lesser("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
+			in.lesser("%s with a session's ID and %s got %v, want a 4xx", verb.name, credential, x)
 		case verb.ends:
 			t.Cite(x).Suspectf("DELETE with a session's ID and %s got %v and ended the session, want it refused", credential, x)
 		default:

@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	fixMissingID = "Answer 400 to every request but initialize that has no Mcp-Session-Id, whatever its method, before you look up or create a session."
+	fixMissingID  = "Answer 400 to every request but initialize that has no Mcp-Session-Id, whatever its method, before you look up or create a session."
+	legalSignedID = "400, 401 and 403 may be for a bad signature: they are inconclusive where IDs look signed, and otherwise advice unless an ended ID misses its 404 too."
 	// causeMissingID joins the findings of a server that mishandles every request with no ID.
 	causeMissingID = "missing-id"
 	// inheritedKey is never __proto__ or constructor. A server that takes those for sessions
@@ -62,14 +63,12 @@ var wrongIDChecks = []*Check{
 		Spec:  specSessions, Cause: causeDeadID,
 		Method: "Sends a request, a notification, an answer and, at " + March2025 + ", a batch with an ID that looks like the server's own and was never issued. Each should get 404.",
 		Why:    "After a restart every client's ID is unknown, and only 404 makes a client open a new session.",
-		Legal:  "The 404 may have any body. Where IDs are signed, 400, 401 and 403 are inconclusive. Where they are short, none is made up. A 202 to the notification or the answer alone draws only advice.",
+		Legal:  legalInferred + "The 404 may have any body. " + legalSignedID + " Where IDs are short, none is made up. A 202 to the notification or the answer alone draws only advice.",
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			s := t.Open()
 			requireServed(t, s.Ping())
-			unknown := unknownIDGuard(t, s, HaveStatus(404))
-			unknown.granted = lesserIfMute(t, t.Advisef, unknown.flaw, "404")
-			unknown.expectOn(t, s, posts(t, t.Marker))
+			expectUnknownID(t, s, posts(t, t.Marker), HaveStatus(404), lesserIfMute(t, t.Advisef, unissuedID, "404"))
 		},
 	},
 	{
@@ -78,19 +77,16 @@ var wrongIDChecks = []*Check{
 		Spec:  specSessions, Cause: causeDeadID,
 		Method: "Sends GET, a resuming GET and DELETE with an ID that looks like the server's own and was never issued. Each should get 404.",
 		Why:    "A client that reconnects its stream after a restart would otherwise listen to nothing, or retry for ever.",
-		Legal:  "405 passes, and so does a 2xx to the DELETE. Where IDs are signed, 400, 401 and 403 are inconclusive.",
+		Legal:  legalInferred + "405 passes, and so does a 2xx to the DELETE. " + legalSignedID,
 		Fix:    fixDeadID,
 		Run: func(t *T) {
 			verbs := offeredGetAndDelete(t)
-			s := t.Open()
-			unknown := unknownIDGuard(t, s, HaveStatus(404, 405))
-			unknown.granted = func(v verb, x *wire.Exchange) bool {
+			expectUnknownID(t, t.Open(), verbs, HaveStatus(404, 405), func(v verb, x *wire.Exchange) bool {
 				if v.ends {
-					t.Notef("DELETE with %s gets %d", unknown.flaw, x.Status())
+					t.Notef("DELETE with %s gets %d", unissuedID, x.Status())
 				}
 				return v.ends
-			}
-			unknown.expectOn(t, s, verbs)
+			})
 		},
 	},
 	{
@@ -116,7 +112,7 @@ var wrongIDChecks = []*Check{
 	{
 		ID: "session.odd-ids-refused", Level: Practice, Revisions: Handshake, Needs: NeedsSession,
 		Title:  "Odd session IDs are refused",
-		Method: "Sends requests with the ID " + inheritedKey + ", and with a live ID cut short and made longer. Each should get a 4xx, and the live session should go on.",
+		Method: "Sends requests with a live ID cut short and made longer and, on a loopback URL only since it can crash a server, with the ID " + inheritedKey + ". Each should get a 4xx, and the live session should go on.",
 		Why:    "A lookup that finds something for such an ID crashes on it, or lets a near miss into a session.",
 		Legal:  "400 is as good as 404.",
 		Fix:    "Compare the whole ID exactly. In JavaScript, keep sessions in a Map: a plain object has inherited keys, and one request with the ID __proto__ can corrupt the whole process.",
@@ -128,7 +124,9 @@ var wrongIDChecks = []*Check{
 				{"a live session ID less its last two characters", s.ID()[:len(s.ID())-2]},
 				{"a live session ID with characters added", s.ID() + "00"},
 			} {
-				t.Expect(s.Ping(WithSessionID(odd.id))).To(BeRefused, "POST with %s", odd.what)
+				if odd.id != inheritedKey || t.IsLoopback() {
+					t.Expect(s.Ping(WithSessionID(odd.id))).To(BeRefused, "POST with %s", odd.what)
+				}
 			}
 			if ping := s.Ping(); !ping.Served() {
 				t.Cite(ping).Suspectf("after requests with odd IDs, one in the live session got %v, want a result", ping)
@@ -145,14 +143,33 @@ func offeredGetAndDelete(t *T) []verb {
 	return getsAndDelete(t)
 }
 
-func unknownIDGuard(t *T, s *Session, allowed Outcome) guard {
-	return guard{
-		flaw: "a session ID that was never issued", option: WithSessionID(madeUpID(t, s)),
+const unissuedID = "a session ID that was never issued"
+
+// expectUnknownID sends each verb with a made-up ID. It may end the session.
+func expectUnknownID(t *T, s *Session, verbs []verb, allowed Outcome, granted func(verb, *wire.Exchange) bool) {
+	unknown := WithSessionID(madeUpID(t, s))
+	// forged is the first refusal that a plain request gets too, as it would for a bad signature.
+	var forged *wire.Exchange
+	guard{
+		flaw: unissuedID, option: unknown, granted: granted,
 		want: Outcome{Want: "404", Holds: func(x *wire.Exchange) bool {
 			excuseSignedID(t, s, x)
 			return allowed.Holds(x)
 		}},
+		excused: func(x *wire.Exchange) bool {
+			if forged == nil && refuseAsForged.Holds(x) && s.Ping(unknown).Status() == x.Status() {
+				forged = x
+			}
+			return forged != nil && forged.Status() == x.Status()
+		},
+	}.expectOn(t, s, verbs)
+	if forged == nil {
+		return
 	}
+	if t.Deletes && s.Delete().OK() && !isNotFound(t.Retry(func() *wire.Exchange { return s.Ping() }, HaveStatus(404))) {
+		t.Expect(forged).To(HaveStatus(404), "%s with %s", forged.Request.Label(), unissuedID)
+	}
+	t.Cite(forged).Advisef("%s with %s got %v; unless that is for a bad signature, clients will miss their 404 after a restart", forged.Request.Label(), unissuedID, forged)
 }
 
 // refusedID is a made-up ID that the server has been seen to refuse. Without one the check ends.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	. "github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/wire"
@@ -104,7 +105,15 @@ func (v verb) works(s *Session) bool {
 
 // isGranted reports whether a request got its way: a result, a stream, or a 2xx where no response is due.
 func isGranted(x *wire.Exchange) bool {
-	return (x.OK() || isListening(x)) && !x.Response().IsError()
+	switch {
+	case x.Request.Method == http.MethodGet:
+		return isListening(x) || x.Status() == http.StatusNoContent
+	case x.Request.RPCMethod() != "" && x.Request.RPCID() != "":
+		return x.Served()
+	}
+	// A gateway may send its sign-in or block page under 200. Some frameworks call any text HTML.
+	isPage := x.MediaType() == "text/html" && strings.Contains(x.Body(), "<")
+	return x.OK() && !x.Response().IsError() && !isPage
 }
 
 // guard is a flaw that a server should refuse in every kind of request.
@@ -115,6 +124,8 @@ type guard struct {
 	want   Outcome
 	// granted, if set, records the finding for a request that got its way, and reports whether it did so.
 	granted func(v verb, x *wire.Exchange) bool
+	// excused, if set, reports whether a refusal of the wrong kind is to be let pass.
+	excused func(x *wire.Exchange) bool
 	// live returns the session for a control, where the one under test will not do.
 	live func() *Session
 }
@@ -137,6 +148,7 @@ func (g guard) expectOn(t *T, s *Session, verbs []verb) {
 			x.Drop()
 		case x.Status() == http.StatusConflict && x.Request.Method == http.MethodGet:
 			t.Notef("%s with %s gets 409, so no stream was to be had", v.name, g.flaw)
+		case g.excused != nil && g.excused(x):
 		case isGranted(x) || v.works(live()):
 			t.Expect(x).To(g.want, "%s with %s", v.name, g.flaw)
 		}

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,8 +59,8 @@ type Check struct {
 	// Legal the variations that pass, and Fix the usual cause and its cure.
 	Method, Why, Legal, Fix string
 	// Spec is a section such as "basic/transports#session-management", or a whole
-	// URL. ModernSpec is the section in the modern era, where that differs.
-	Spec, ModernSpec string
+	// URL. NovemberSpec and ModernSpec are the section at those revisions, where that differs.
+	Spec, NovemberSpec, ModernSpec string
 	// Cause names a fault that trips several checks. Findings with the same Cause,
 	// and the same HTTP status on their decisive exchange, are shown as one problem.
 	Cause string
@@ -91,10 +92,7 @@ func (c *Check) Group() string {
 
 // SpecURL links to the rule's source at a revision. It is empty where the specification is silent.
 func (c *Check) SpecURL(revision string) string {
-	section := c.Spec
-	if revision == July2026 && c.ModernSpec != "" {
-		section = c.ModernSpec
-	}
+	section := cmp.Or(map[string]string{November2025: c.NovemberSpec, July2026: c.ModernSpec}[revision], c.Spec)
 	if section == "" || strings.HasPrefix(section, "https://") {
 		return section
 	}

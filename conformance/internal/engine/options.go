@@ -42,6 +42,9 @@ func Edit(change func(request *wire.Request)) Option {
 	return func(d *draft) { d.edits = append(d.edits, change) }
 }
 
+// Both applies two options.
+func Both(first, second Option) Option { return func(d *draft) { first(d); second(d) } }
+
 // WithHeader sets a header, whose name goes out as it is spelt here.
 func WithHeader(name, value string) Option {
 	return Edit(func(r *wire.Request) {

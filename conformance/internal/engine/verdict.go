@@ -80,7 +80,7 @@ func (t *T) Suspectf(format string, args ...any) {
 	t.end(verdict{status: t.job.check.findingStatus(), message: fmt.Sprintf(format, args...), unconfirmed: true})
 }
 
-// Failf ends the check with a fail whatever its level: something that the user stated does not hold.
+// Failf ends the check with a fail whatever its level: something that the user stated does not hold, or this case breaks a MUST.
 func (t *T) Failf(format string, args ...any) {
 	t.end(verdict{status: reports.Fail, message: fmt.Sprintf(format, args...)})
 }
