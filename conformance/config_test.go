@@ -17,6 +17,8 @@ func TestValidateNamesTheCause(t *testing.T) {
 		`the scheme "ws"`:             {URL: "ws://localhost/mcp"},
 		"is not valid":                {URL: "http://user:hunter2@localhost:port/"},
 		"--replica has no scheme":     {URL: someURL, Replica: "localhost"},
+		"is the same as the URL":      {URL: someURL, Replica: someURL + "#second"},
+		"a second instance, as":       {URL: someURL, Require: []string{"sessions,shared-sessions"}},
 		"--ttl cannot be negative":    {URL: someURL, TTL: -1},
 		"give one of them":            {URL: someURL, TTL: 1, FindTTL: 1},
 		"given twice":                 {URL: someURL, Token: "hunter2", Header: http.Header{"authorization": {"Bearer hunter2"}}},

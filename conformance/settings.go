@@ -66,7 +66,11 @@ func (c Config) fillTarget(s *engine.Settings) error {
 			return err
 		}
 		replica.User = nil
-		s.Replica = replica.String()
+		if s.Replica = replica.String(); s.Replica == s.URL {
+			return errors.New("--replica is the same as the URL: it must lead to a second instance")
+		}
+	} else if slices.Contains(splitList(c.Require), "shared-sessions") {
+		return errors.New("--require shared-sessions needs the URL of a second instance, as --replica")
 	}
 
 	switch credential := s.Header.Get("Authorization"); {

@@ -31,6 +31,9 @@ func newExplainCommand() *cobra.Command {
 			if i := slices.IndexFunc(checks, func(check conformance.Check) bool { return check.ID == id }); i >= 0 {
 				return explain(cmd.OutOrStdout(), checks[i])
 			}
+			if slices.ContainsFunc(conformance.Checks(), func(check conformance.Check) bool { return strings.HasPrefix(check.ID, id+".") }) {
+				return fmt.Errorf("%s is a group: `mcp-conform list --only %[1]s` has its checks", id)
+			}
 			return fmt.Errorf("there is no check %q: the nearest is %s, and `mcp-conform list` has them all", id, nearest(id, conformance.IDs()))
 		},
 	}

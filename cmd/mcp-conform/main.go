@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,13 +24,21 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
-	err := newRootCommand().Execute()
+	err := execute()
 	code, explained := errors.AsType[exitCode](err)
 	if err != nil && !explained {
 		fmt.Fprintln(os.Stderr, "mcp-conform:", render.Printable(err.Error()))
 		code = exitNoVerdict
 	}
 	os.Exit(int(code))
+}
+
+func execute() error {
+	// cobra's own message would repeat the URL, which may hold a secret.
+	if len(os.Args) > 1 && strings.Contains(os.Args[1], "://") {
+		return errors.New("to check a server, write `mcp-conform run URL`")
+	}
+	return newRootCommand().Execute()
 }
 
 func newRootCommand() *cobra.Command {

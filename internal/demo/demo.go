@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-conform/mcp-conform/conformance"
 	"github.com/mcp-conform/mcp-conform/fixtures"
+	"github.com/mcp-conform/mcp-conform/internal/version"
 	"github.com/mcp-conform/mcp-conform/reference"
 	"github.com/mcp-conform/mcp-conform/reference/session"
 )
@@ -37,9 +38,10 @@ func Loopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") 
 func Start(variant fixtures.Variant, listen func() (net.Listener, error)) (*Demo, error) {
 	tokens := map[string]string{"first": session.HexID(), "second": session.HexID()}
 	d := &Demo{Rig: fixtures.NewRig(variant, reference.Options{
-		Policy: &session.Policy{TTL: ttl, MaxSessions: sessionCap},
-		Auth:   &reference.Auth{Verify: reference.StaticTokens(tokens)},
-		Logger: slog.New(slog.DiscardHandler),
+		Version: version.String(),
+		Policy:  &session.Policy{TTL: ttl, MaxSessions: sessionCap},
+		Auth:    &reference.Auth{Verify: reference.StaticTokens(tokens)},
+		Logger:  slog.New(slog.DiscardHandler),
 	}, fixtures.Told{TTL: ttl, Cap: sessionCap, Slow: slowCall, Replica: true})}
 
 	d.Config = configFor(d.Rig.Told)

@@ -58,7 +58,7 @@ func (m markdown) stale() {
 }
 
 func (m markdown) problem(p problem) {
-	m.block("### %s %s", p.Kind().emoji(), prose(titleOf(p.Result)))
+	m.block("### %s %s", p.Kind().emoji(), prose(p.Heading()))
 	about := fmt.Sprintf("**%s** · %s · %s", p.Kind(), code(p.ID), prose(p.Scope()))
 	if p.Spec != "" {
 		about += " · [specification](" + p.Spec + ")"

@@ -49,11 +49,21 @@ func (p problem) Kind() kind { return kindOf(p.Result) }
 
 // Scope says how firm the rule is, and at which revisions it was broken.
 func (p problem) Scope() string {
-	if len(p.Revisions) == 0 {
-		return string(p.Level)
+	if p.Group() == "require" {
+		return "stated with --require"
 	}
-	return string(p.Level) + " at " + strings.Join(p.Revisions, ", ")
+	scope := string(p.Level)
+	if len(p.Revisions) > 0 {
+		scope += " at " + strings.Join(p.Revisions, ", ")
+	}
+	if p.Level == reports.Must && p.Status != reports.Fail {
+		scope += "; this case may be legal, so it is no fail"
+	}
+	return scope
 }
+
+// Heading marks the title as the rule, lest it be read as what the server did.
+func (p problem) Heading() string { return "Rule: " + titleOf(p.Result) }
 
 // baselineNote says what the baseline holds on a finding, if anything.
 func baselineNote(finding reports.Result) string {

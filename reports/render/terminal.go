@@ -86,7 +86,7 @@ func (t terminal) checks(results []reports.Result) {
 func (t terminal) problem(p problem) {
 	style := kindStyles[p.Kind()].Bold(true)
 	t.line()
-	t.hang(t.paint(style, p.Kind().Symbol()+" "+strings.ToUpper(string(p.Kind())))+"  ", bold, titleOf(p.Result))
+	t.hang(t.paint(style, p.Kind().Symbol()+" "+strings.ToUpper(string(p.Kind())))+"  ", bold, p.Heading())
 	t.hang("  ", faint, p.ID+", "+p.Scope())
 	folded := p.Known && !t.Verbose
 	if !folded {

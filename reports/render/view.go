@@ -50,10 +50,7 @@ func newView(report *reports.Report) *view {
 		}
 		return result.Message
 	})
-	v.Hints = foldBy(withStatus(v.Checks, reports.Skip), func(result reports.Result) string {
-		return strings.Join(result.EnabledBy, " ")
-	})
-	v.Hints = slices.DeleteFunc(v.Hints, func(hint fold) bool { return hint.Phrase == "" })
+	v.Hints = hintsFor(withStatus(v.Checks, reports.Skip))
 	for _, folds := range [][]fold{v.Unsure, v.Hints} {
 		slices.SortStableFunc(folds, func(a, b fold) int { return len(b.Results) - len(a.Results) })
 	}
@@ -73,6 +70,18 @@ func foldBy(results []reports.Result, phraseOf func(reports.Result) string) []fo
 		folds[position[phrase]].Results = append(folds[position[phrase]].Results, result)
 	}
 	return folds
+}
+
+// hintsFor leaves out a combination of flags that are each named alone.
+func hintsFor(skipped []reports.Result) []fold {
+	isUnnamed := func(flag string) bool {
+		return !slices.ContainsFunc(skipped, func(result reports.Result) bool { return slices.Equal(result.EnabledBy, []string{flag}) })
+	}
+	hints := foldBy(skipped, func(result reports.Result) string { return strings.Join(result.EnabledBy, " ") })
+	return slices.DeleteFunc(hints, func(hint fold) bool {
+		flags := hint.Results[0].EnabledBy
+		return len(flags) != 1 && !slices.ContainsFunc(flags, isUnnamed)
+	})
 }
 
 func withStatus(results []reports.Result, status reports.Status) []reports.Result {

@@ -49,7 +49,7 @@ var requirements = []*Check{
 				return withSessions(p, nil)
 			}
 			return new(p.Replicas == "shared")
-		}, "--replica, and a server that turns away unknown session IDs", sharingCheck),
+		}, "a server that turns away unknown session IDs", sharingCheck),
 	require("handshake", "The server speaks a revision with a handshake",
 		"Keep serving initialize for clients of the revisions before "+July2026+".",
 		func(p reports.Profile) *bool { return new(slices.Contains(p.Eras, "handshake")) }, ""),

@@ -25,7 +25,7 @@ func (w *script) preamble() []string {
 	if strings.Contains(body, "$out") {
 		w.lines = slices.Insert(w.lines, 0, "out=$(mktemp -d)")
 	}
-	definitions := []string{fmt.Sprintf(`send() { curl %s -A mcp-conform -w '\n' -m 10 "$@"; }`, flags)}
+	definitions := []string{fmt.Sprintf(`send() { curl %s -A mcp-conform -w '\n' -m 10 "$@" || [ $? != 7 ] || echo 'cannot connect: start the server first' >&2; }`, flags)}
 	for _, helper := range [][2]string{
 		{"post ", `post() { send -H 'Accept: application/json, text/event-stream' -H 'Content-Type: application/json' "$@"; }`},
 		{"| session_id", `session_id() { tr -d '\r' | sed -n 's/^[Mm][Cc][Pp]-[Ss][A-Za-z]*-[Ii][Dd]: *//p' | head -n 1; }`},

@@ -30,6 +30,8 @@ type script struct {
 	urls []string
 	// files are the exchanges whose output is kept in a file.
 	files []*wire.Exchange
+	// jobs refer to the commands that run in the background.
+	jobs []string
 }
 
 // Script writes the curl commands that play the scene again from nothing. Secrets come from variables.
@@ -48,8 +50,12 @@ func (s *Scene) Script(secrets Secrets, target Target) string {
 		}
 		w.play(i, x)
 	}
+	// A bare wait would also wait for a server that was started from the same shell.
+	if len(w.jobs) > 0 {
+		w.addf("wait %s", strings.Join(w.jobs, " "))
+	}
 	if len(w.files) > 0 {
-		w.addf(`wait; tail -n +1 "$out"/*`)
+		w.addf(`tail -n +1 "$out"/*`)
 	}
 	return strings.Join(append(w.preamble(), w.lines...), "\n")
 }
@@ -77,7 +83,8 @@ func (w *script) play(i int, x *wire.Exchange) {
 		w.addf("%s=$(%s | session_id)", label, command)
 	case w.overlapsNext(i):
 		w.files = append(w.files, x)
-		w.addf(`%s > %s &`, command, w.fileOf(x))
+		w.jobs = append(w.jobs, fmt.Sprintf("$job%d", i+1))
+		w.addf(`%s > %s & job%d=$!`, command, w.fileOf(x), i+1)
 	case w.isQuotedLater(i):
 		w.files = append(w.files, x)
 		w.addf(`%s > %s`, command, w.fileOf(x))

@@ -29,7 +29,7 @@ func (x *Exchange) String() string {
 		return fmt.Sprintf("%d, then %v", status, err)
 	case status/100 == 3:
 		return fmt.Sprintf("%d, a redirect to %s", status, Quote(x.Header().Get("Location")))
-	case x.MediaType() == "text/html":
+	case x.MediaType() == "text/html" && strings.HasPrefix(strings.TrimSpace(x.Body()), "<"): // Express gives plain text this type
 		return fmt.Sprintf("%d with an HTML page", status)
 	case strings.TrimSpace(x.Body()) != "":
 		return fmt.Sprintf("%d with the body %s", status, Quote(strings.TrimSpace(x.Body())))
