@@ -18,7 +18,7 @@ var expiryOfIdleSessions = []*Check{
 		Method: "Leaves a session alone for longer than the TTL, then pings it. The status must be 404. With --find-ttl, it judges the youngest session that had ended, and the TTL found includes any lateness of the sweep.",
 		Why:    "404 is the only signal on which a client opens a new session, and sessions that never expire pile up until memory runs out.",
 		Legal:  "The sweep may be late by --ttl-grace, and may wait for the next initialize. Expiry itself is optional: a session that lives on fails only because --ttl said otherwise.",
-		Fix:    "Drop a session from your session map when its TTL runs out, and answer 404 to any ID that is not in the map. If the sweep is only slow, give its interval as --ttl-grace.",
+		Fix:    "If the session lived on, first check that --ttl is the server's value, or measure it with --find-ttl. Drop a session from your session map when its TTL runs out, and answer 404 to any ID that is not in the map. If the sweep is only slow, give its interval as --ttl-grace.",
 		Run: func(t *T) {
 			if e := expiry.Of(t); !e.expires() && t.Settings.TTL > 0 {
 				t.Cite(e.witness).Given(e.sweep).Failf("--ttl %v was stated, and a session was still served after %v of idleness; the specification leaves expiry optional", e.ttl, roughly(e.idle))
@@ -52,11 +52,11 @@ var expiryOfIdleSessions = []*Check{
 		},
 	},
 	{
-		ID: "expiry.not-early", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsTTL, Uses: expiry,
-		Title: "A session lasts as long as its TTL", Cause: causeEarlyExpiry,
-		Method: "Leaves a new session alone for half the TTL, then pings it. It should be served.",
+		ID: "expiry.not-early", Level: Practice, Revisions: Handshake, Needs: NeedsSession | NeedsTTL, Uses: expiry, Sessions: 1,
+		Title: "A session lasts at least half of the stated TTL", Cause: causeEarlyExpiry,
+		Method: "Leaves a new session alone for half the TTL, then pings it. It should be served. If it is not, a second session is tried in the same way.",
 		Why:    "Each early end costs a client its subscriptions, its running calls and a new handshake.",
-		Legal:  "The specification lets a server end a session at any time. An answer that came after the TTL proves nothing.",
+		Legal:  "The specification lets a server end a session at any time, so one loss is only advice. Two fail, because --ttl said otherwise. An answer that came after the TTL proves nothing.",
 		Fix:    "Check the unit of the TTL and the comparison in the sweep, and that --ttl is the value which the server runs with.",
 		Run: func(t *T) {
 			switch e := expiry.Of(t); {
@@ -64,6 +64,11 @@ var expiryOfIdleSessions = []*Check{
 			case mayHaveExpired(t, e.halfway):
 				t.Inconclusivef("the ping came back only after the TTL: try a longer TTL")
 			default:
+				s := atRest(t, t.Client().Open())
+				t.WaitOut("half the TTL", s.Greeting().StartedAt().Add(e.ttl/2))
+				if x := askAlive(t, s); !x.Served() && !IsLost(x) && !mayHaveExpired(t, x) {
+					t.Cite(x).Failf("--ttl %v was stated, and two sessions ended early: a ping got %v in one at most %v old", e.ttl, x, roughly(ageAtMost(x)))
+				}
 				t.Cite(e.halfway).Flagf("a ping got %v in a session at most %v old, want a result within the TTL of %v", e.halfway, roughly(ageAtMost(e.halfway)), e.ttl)
 			}
 		},

@@ -92,7 +92,7 @@ var negotiationChecks = []*Check{
 					t.Flagf("%s got that version back, want one that exists", what)
 				case x.Served() && versionIn(x) != "":
 				case BeHandled.With(HaveErrorCode(-32602)).Holds(x) && x.Response().Get("error.data.supported").IsArray():
-					t.Advisef("%s got %v and a list of versions, which few clients read; a result with another version lets all of them go on", what, x)
+					t.Advisef("%s got %v and a list of versions; a result with another version would let the client go on without a second try", what, x)
 				case BeHandled.Holds(x) && BeRefused.Or(BeAnError).Holds(x):
 					t.Warnf("%s got %v, want a result with another version", what, x)
 				default:

@@ -126,10 +126,10 @@ var issuedIDChecks = []*Check{
 		ID: "session.id-works-on-any-connection", Level: Should, Revisions: Handshake, Needs: NeedsSession,
 		Title:  "A session ID works on any connection",
 		Spec:   specSessions,
-		Method: "Makes the handshake, closes its connection, and sends a request over a new one. It should be served, and the reply should name no other ID.",
+		Method: "Makes the handshake, closes its connection, and sends a request over a new one. It should be served, and the reply should name no other ID. After any 404 in the run's first session, several requests in a new one look for replicas that share no sessions.",
 		Why:    "Clients and proxies open and close connections as they please. Only the header names the session.",
 		Legal:  legalInferred + "The reply need not repeat the ID. Affinity cookies are sent back. A server may end a session at will, so a loss has to show twice.",
-		Fix:    "Keep sessions in a map by ID that outlives requests and connections, and issue the ID only once. With several workers or instances, share that map or route by the ID.",
+		Fix:    "With several workers or replicas behind a balancer, keep sessions in a store that all share, or make routing sticky by Mcp-Session-Id. With one, keep them in a map by ID that outlives requests and connections, and issue the ID only once.",
 		Run: func(t *T) {
 			socket := t.NewConnection()
 			s := t.Client(Over(socket)).Open()

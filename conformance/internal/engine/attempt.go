@@ -35,6 +35,7 @@ func (r *run) perform(j *job, free func()) {
 		try = r.tryAgain(j, try)
 	}
 	free()
+	try.excuseSlowTool(j)
 
 	j.verdict = try.verdict
 	if j.check == nil {
@@ -130,5 +131,15 @@ func (r *run) excuseExpiry(j *job, a *attempt) {
 	if age := lost.AnsweredAt().Sub(lost.Request.Trail.Exchanges()[0].StartedAt()); age >= r.settings.TTL {
 		a.verdict = verdict{status: reports.Inconclusive, message: fmt.Sprintf(
 			"the session ended after %v, before the check did, as the stated TTL of %v allows", age.Round(time.Millisecond), r.settings.TTL)}
+	}
+}
+
+// excuseSlowTool withdraws what a check made of a session's end, where the probe saw that no session lasts through the slow tool.
+func (a *attempt) excuseSlowTool(j *job) {
+	if j.check == nil || j.foregone != nil || j.check.Needs&NeedsSlowTool == 0 || !j.facts.Slow.OutlivesSession {
+		return
+	}
+	if blocked := a.verdict.blockedBy != "" && !j.facts.Slow.Response.Exists(); blocked || a.lostSession(j) != nil {
+		a.verdict = verdict{status: reports.Inconclusive, message: "sessions end before the slow tool does: make it quicker than the server's TTL"}
 	}
 }

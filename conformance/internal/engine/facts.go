@@ -63,4 +63,6 @@ type SlowCall struct {
 	// Progress counts the progress notifications on the call's own stream.
 	Progress int
 	Response wire.Message
+	// OutlivesSession is set if the session had ended by the time that the call did.
+	OutlivesSession bool
 }

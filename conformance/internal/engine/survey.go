@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,6 +12,38 @@ import (
 
 // survey fills in the facts of a handshake revision, from a session that has had its initialize result.
 func (t *T) survey(s *Session) error {
+	err := t.gatherFacts(s)
+	if t.Sessions && slices.ContainsFunc(s.Exchanges(), HaveStatus(http.StatusNotFound).Holds) {
+		if scattered := t.findScattering(); scattered != nil {
+			t.broken = scattered
+			return nil
+		}
+	}
+	return err
+}
+
+// findScattering looks for instances that share no sessions behind a balancer, where any request may be the one to get 404.
+func (t *T) findScattering() *blame {
+	s := t.Client()
+	if !s.Initialize().Served() {
+		return nil
+	}
+	s.Initialized()
+	pings := make([]*wire.Exchange, 8)
+	for round := range slices.Chunk(pings, t.Settings.Parallel) {
+		t.Parallel(len(round), func(i int) { round[i] = s.Ping(Over(t.NewConnection())) })
+	}
+	lost := slices.DeleteFunc(slices.Clone(pings), func(x *wire.Exchange) bool {
+		return x.Status() != http.StatusNotFound || x.Response().ErrorCode() == -32601
+	})
+	if len(lost) == 0 {
+		return nil
+	}
+	return blameOn("session.id-works-on-any-connection", lost[0],
+		"the server does not know the session that it has just issued: %d of %d requests with its ID got %v, want a result", len(lost), len(pings), lost[0])
+}
+
+func (t *T) gatherFacts(s *Session) error {
 	t.Greeting, t.Capabilities = s.Greeting(), s.Greeting().Response().Get("result.capabilities")
 	t.SampleID, t.Sessions = s.ID(), s.ID() != ""
 	if err := t.findMarker(s); err != nil || t.broken != nil {
@@ -150,7 +183,11 @@ func (t *T) timeSlowTool(s *Session) error {
 		beside = s.Start(t.Marker, nil)
 	}
 	if t.Finish(x); x.Err() != nil && !x.Response().Exists() {
-		return fmt.Errorf("the call of --slow-tool %q got %v: make it quicker, or give a longer --timeout", tool.Name, x)
+		advice := "the connection broke, so see whether the server crashed or a proxy cut it"
+		if _, slow := errors.AsType[wire.TimeoutError](x.Err()); slow {
+			advice = "make it quicker, or give a longer --timeout"
+		}
+		return fmt.Errorf("the call of --slow-tool %q got %v: %s", tool.Name, x, advice)
 	}
 	t.Slow = SlowCall{Took: time.Since(x.StartedAt()), Streamed: x.IsStream(), Polled: x.ClosedForPolling(), Response: x.Response()}
 	if remaining := t.Slow.Took - t.Settle(); beside != nil && remaining > 2*t.Settle() {
@@ -162,5 +199,6 @@ func (t *T) timeSlowTool(s *Session) error {
 			t.Slow.Progress++
 		}
 	}
+	t.Slow.OutlivesSession = t.Sessions && s.Ping().Status() == http.StatusNotFound
 	return nil
 }
