@@ -21,7 +21,7 @@ func mayBeProxied(x *wire.Exchange) bool {
 
 // isBareRefusal matches a 4xx with no JSON-RPC error. Gateways have JSON bodies with an error member of their own.
 func isBareRefusal(x *wire.Exchange) bool {
-	return BeRefused.Holds(x) && !(x.Response().IsError() && x.Response().Get("jsonrpc").Exists())
+	return BeRefused.Holds(x) && (!x.Response().IsError() || !x.Response().Get("jsonrpc").Exists())
 }
 
 // excuseGateway reports whether a gateway may have answered in the server's place, and if so makes the check inconclusive.
