@@ -80,6 +80,9 @@ func (w *script) command(x *wire.Exchange) string {
 // timeAllowed is when curl hangs up on an exchange that the server did not end.
 func (w *script) timeAllowed(x *wire.Exchange) time.Duration {
 	allowed := max(endOf(x).Sub(x.StartedAt()), startUp)
+	if len(x.Events()) > 0 {
+		allowed += startUp // or curl may hang up just before the last event
+	}
 	for _, later := range w.exchanges[slices.Index(w.exchanges, x)+1:] {
 		if !later.StartedAt().Before(endOf(x)) {
 			return allowed // it was dropped on purpose, before the next step
