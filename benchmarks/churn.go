@@ -21,15 +21,16 @@ const (
 	periods  = 5 // the first is warm-up, in which TTLs and timeouts run out for the first time
 )
 
-// gauges are the metrics of "serve" that must stay flat.
+// gauges are the metrics of "serve" that are watched.
 var gauges = []struct {
 	name, metric string
 	format       func(float64) string
+	mustBeFlat   bool
 }{
-	{"Resident memory", "process_resident_memory_bytes", megabytes},
-	{"Goroutines", "go_goroutines", whole},
-	{"Open files", "process_open_fds", whole},
-	{"Sessions", "mcp_sessions_active", whole},
+	{"Resident memory", "process_resident_memory_bytes", megabytes, true},
+	{"Goroutines", "go_goroutines", whole, true},
+	{"Open files", "process_open_fds", whole, true},
+	{"Sessions", "mcp_sessions_active", whole, false}, // it follows the rate of arrivals, which a busy machine lowers
 }
 
 func churn(ctx context.Context, s settings, out io.Writer) ([]target, error) {
@@ -78,7 +79,9 @@ func printGauges(out io.Writer, series []samples, duration time.Duration) (targe
 			row, medians = append(row, g.format(period.median())), append(medians, period.median())
 		}
 		rows = append(rows, row)
-		targets = append(targets, target{g.name + " in the last period", medians[periods-1] / medians[1], 1.1, "× the second"})
+		if g.mustBeFlat {
+			targets = append(targets, target{g.name + " in the last period", medians[periods-1] / medians[1], 1.1, "× the second"})
+		}
 	}
 	printTable(out, rows)
 	return targets

@@ -84,4 +84,3 @@ func (s *server) burst(ctx context.Context, length time.Duration, step func(*cli
 		return l.cpuEach(ctx, after(length), step)
 	}
 }
-

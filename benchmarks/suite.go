@@ -92,7 +92,7 @@ func officialRun(ctx context.Context, url string) (float64, error) {
 }
 
 // delayed returns a URL at which the endpoint is a round trip away, for the TCP handshake too.
-func delayed(endpoint string) (distant string, stop func() error, err error) {
+func delayed(endpoint string) (distant string, stop func(), err error) {
 	u, err := url.Parse(endpoint)
 	if err != nil {
 		return "", nil, err
@@ -116,5 +116,5 @@ func delayed(endpoint string) (distant string, stop func() error, err error) {
 			}()
 		}
 	}()
-	return "http://" + listener.Addr().String() + u.Path, listener.Close, nil
+	return "http://" + listener.Addr().String() + u.Path, func() { listener.Close() }, nil
 }

@@ -10,7 +10,7 @@ const heapFloor = 8 << 20
 
 // raiseHeapFloor has a small server collect garbage after every 10 MB or so, not
 // every 2. Each collection marks the tables of this whole program, the suite's too,
-// which at that rate is a sixth of the cost of a call. Whoever sets GOGC or
+// which at that rate is a large part of a call's cost. Whoever sets GOGC or
 // GOMEMLIMIT has made their own choice.
 func raiseHeapFloor() (restore func()) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
