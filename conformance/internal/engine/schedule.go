@@ -53,8 +53,10 @@ func (j *job) expectedLength() int {
 		return 200
 	case j.check.Needs&(NeedsGetStream|NeedsEventIDs|NeedsPushTool|NeedsAskTool) != 0:
 		return 100
+	case j.facts.IsModern():
+		return 2 * j.check.Sessions // with no handshake and no DELETE, the others are the shortest of all
 	default:
-		return j.check.Sessions // those that say so take more steps than those that need not
+		return 2*j.check.Sessions + 1 // those that declare sessions take the most steps
 	}
 }
 
