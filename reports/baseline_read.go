@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mcp-conform/mcp-conform/internal/textfile"
 	"github.com/mcp-conform/mcp-conform/reports/internal/text"
 )
 
@@ -20,6 +20,8 @@ const (
 	baselineVersion  = 1
 	maxBaselineBytes = 1 << 20
 )
+
+var baselineYAML = textfile.YAML{MaxBytes: maxBaselineBytes, Name: "a baseline", NeedsQuotes: "a reason that holds a colon"}
 
 // ReadBaseline reads a baseline's YAML file. Its errors name the file and the
 // line; that of a missing file matches fs.ErrNotExist.
@@ -37,13 +39,9 @@ func ReadBaseline(path string) (*Baseline, error) {
 }
 
 func parseBaseline(source io.Reader) (*Baseline, error) {
-	data, err := readText(source, maxBaselineBytes)
+	document, err := baselineYAML.Read(source)
 	if err != nil {
-		return nil, err
-	}
-	document, err := onlyDocument(data)
-	if err != nil {
-		return nil, err
+		return nil, errors.New(text.Line(err.Error())) // the YAML library may quote the file
 	}
 	baseline := &Baseline{document: document}
 	if document == nil {
@@ -77,28 +75,6 @@ func parseBaseline(source io.Reader) (*Baseline, error) {
 		baseline.entries = append(baseline.entries, entry)
 	}
 	return baseline, nil
-}
-
-// onlyDocument returns the file's one YAML document, or nil if it has none.
-func onlyDocument(data []byte) (*yaml.Node, error) {
-	// The YAML library misplaces comments that end in CRLF.
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))))
-	var found *yaml.Node
-	for {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return found, nil
-		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s (indent with plain spaces, and quote a reason that holds a colon)",
-				text.Line(strings.TrimPrefix(err.Error(), "yaml: ")))
-		case isNull(document.Content[0]):
-		case found != nil:
-			return nil, errorAt(&document, "a second YAML document starts here; a baseline is one document")
-		default:
-			found = &document
-		}
-	}
 }
 
 func checkBaselineVersion(node *yaml.Node) error {

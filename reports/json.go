@@ -9,9 +9,7 @@ import (
 	"os"
 	"unicode/utf16"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/mcp-conform/mcp-conform/internal/textfile"
 	"github.com/mcp-conform/mcp-conform/reports/internal/text"
 )
 
@@ -89,7 +87,7 @@ func ReadFile(path string) (*Report, error) {
 // Read reads a JSON report. It ignores fields that it does not know, and draws
 // the summary and the verdict from the checks rather than trusting the file's.
 func Read(source io.Reader) (*Report, error) {
-	data, err := readText(source, maxReportBytes)
+	data, err := textfile.Read(source, maxReportBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -105,16 +103,6 @@ func Read(source io.Reader) (*Report, error) {
 	}
 	report.Summary = Summarize(report.Checks)
 	return &report, nil
-}
-
-// readText reads at most limit bytes of text, in the encoding that its byte order mark names.
-func readText(source io.Reader, limit int) ([]byte, error) {
-	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
-	}
-	return data, err
 }
 
 // checkVersion comes before full decoding, since a newer report may not decode.

@@ -2,8 +2,6 @@
 package configfile
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,14 +11,13 @@ import (
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/mcp-conform/mcp-conform/internal/textfile"
 )
 
-const (
-	formatVersion = 1
-	maxBytes      = 1 << 20
-)
+const formatVersion = 1
+
+var configYAML = textfile.YAML{MaxBytes: 1 << 20, Name: "a config file", NeedsQuotes: "a value that holds a colon or a brace"}
 
 // Target is what a command line holds besides flags.
 type Target struct {
@@ -46,18 +43,12 @@ func Apply(path string, flags *pflag.FlagSet, given Target) (Target, error) {
 	return given, nil
 }
 
-// entry is one key of the file, with its value.
-type entry struct {
-	key   string
-	line  int
-	value *yaml.Node
-}
-
 func parse(source io.Reader) ([]entry, error) {
-	root, err := onlyDocument(source)
-	if err != nil || root == nil {
+	document, err := configYAML.Read(source)
+	if err != nil || document == nil {
 		return nil, err
 	}
+	root := document.Content[0]
 	if root.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf(`line %d: write each setting as "name: value", with a space after the colon`, root.Line)
 	}
@@ -77,33 +68,4 @@ func parse(source io.Reader) ([]entry, error) {
 		entries = slices.Delete(entries, i, i+1)
 	}
 	return entries, nil
-}
-
-// onlyDocument returns nil for a file with nothing in it.
-func onlyDocument(source io.Reader) (root *yaml.Node, err error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	if err != nil {
-		return nil, err
-	} else if len(data) > maxBytes {
-		return nil, errors.New("larger than the limit of 1 MiB")
-	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s (indent with plain spaces, and quote a value that holds a colon or a brace)",
-				strings.TrimPrefix(err.Error(), "yaml: "))
-		case document.Content[0].Tag == "!!null":
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second YAML document starts here; a config file is one document", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func (e entry) errorf(format string, args ...any) error {
-	return fmt.Errorf("line %d: %.40s %s", e.line, e.key, fmt.Sprintf(format, args...))
 }

@@ -12,6 +12,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// entry is one key of the file, with its value.
+type entry struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+func (e entry) errorf(format string, args ...any) error {
+	return fmt.Errorf("line %d: %.40s %s", e.line, e.key, fmt.Sprintf(format, args...))
+}
+
 // apply leaves a value that is overridden unread, so that its variables need not be set.
 func (e entry) apply(flags *pflag.FlagSet, target *Target) (err error) {
 	switch flag := flags.Lookup(e.key); {
