@@ -2,10 +2,8 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 
 	"github.com/mcp-conform/mcp-conform/reports"
@@ -45,9 +43,11 @@ type moment struct {
 	AtMs          int64
 	Lane          *lane
 	Text, Outcome string
-	Event         bool
-	Decisive      bool
-	Anchor        string
+	// Headers are those that set the request apart from the others.
+	Headers  []string
+	Event    bool
+	Decisive bool
+	Anchor   string
 }
 
 // newTimeline derives the anchors of its exchanges from prefix.
@@ -57,7 +57,7 @@ func newTimeline(prefix string, evidence []reports.Exchange) timeline {
 	for i, exchange := range kept {
 		anchored := anchoredExchange{exchange, fmt.Sprintf("%s-%d", prefix, i+1)}
 		t.Exchanges = append(t.Exchanges, anchored)
-		t.add(anchored)
+		t.add(anchored, unusualHeaders(exchange, kept))
 	}
 	slices.SortStableFunc(t.Lanes, func(a, b *lane) int {
 		return cmp.Or(len(a.Session)-len(b.Session), cmp.Compare(a.Session, b.Session))
@@ -87,8 +87,8 @@ func bounded[T any](items []T, limit int, isDecisive func(T) bool) []T {
 	return kept[:min(len(kept), limit)]
 }
 
-func (t *timeline) add(e anchoredExchange) {
-	request := moment{AtMs: e.StartMs, Text: requestName(e.Exchange), Outcome: shortOutcome(e.Exchange), Decisive: e.Decisive, Anchor: e.Anchor}
+func (t *timeline) add(e anchoredExchange, headers []string) {
+	request := moment{AtMs: e.StartMs, Text: requestName(e.Exchange), Headers: headers, Outcome: shortOutcome(e.Exchange), Decisive: e.Decisive, Anchor: e.Anchor}
 	if !isStream(e.Exchange) {
 		request.Lane = t.requestLane(e.Session)
 		t.Moments = append(t.Moments, request)
@@ -137,43 +137,3 @@ func isStream(e reports.Exchange) bool {
 
 // Spans reports whether the lane is in use at the moment with this position.
 func (l *lane) Spans(position int) bool { return l.first <= position && position <= l.last }
-
-func requestName(e reports.Exchange) string {
-	if name := messageName(e.Request.Body); name != "" {
-		return e.Request.Method + " " + name
-	}
-	return e.Request.Method
-}
-
-func shortOutcome(e reports.Exchange) string {
-	if e.Response == nil {
-		return "no response"
-	}
-	if waited := e.Response.AtMs - e.StartMs; waited >= 100 {
-		return fmt.Sprintf("%d after %s", e.Response.Status, duration(waited))
-	}
-	return fmt.Sprint(e.Response.Status)
-}
-
-func eventName(event reports.Event) string {
-	return cmp.Or(messageName(event.Data), text.Clip(text.Line(eventText(event)), 40))
-}
-
-var methodField = regexp.MustCompile(`"method"\s*:\s*"([\w/.-]{1,60})"`)
-
-// messageName names a JSON-RPC message. The method is matched, not parsed, as a body may have been cut short.
-func messageName(body string) string {
-	var reply struct{ ID, Result, Error json.RawMessage }
-	if json.Unmarshal([]byte(body), &reply) == nil {
-		if reply.Error != nil {
-			return "error for id " + text.Clip(text.Line(string(reply.ID)), 20)
-		}
-		if reply.Result != nil {
-			return "result for id " + text.Clip(text.Line(string(reply.ID)), 20)
-		}
-	}
-	if match := methodField.FindStringSubmatch(body); match != nil {
-		return match[1]
-	}
-	return ""
-}

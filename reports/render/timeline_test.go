@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -27,6 +28,42 @@ func TestTimelineShowsAMisroutedMessageInItsLane(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTimelineShowsTheHeadersThatSetARequestApart(t *testing.T) {
+	const own, version = "Origin: http://own.example", "Mcp-Protocol-Version: 2025-11-25"
+	var evidence []reports.Exchange
+	var want [][]string
+	for _, row := range []struct {
+		method      string
+		sent, shown []string
+	}{
+		{"initialize", []string{own}, nil},
+		{"ping", []string{own, version}, nil},
+		{"ping", []string{"Origin: <b>", version}, []string{"Origin: <b>"}},
+		{"ping", []string{own, "Mcp-Protocol-Version: nonsense"}, []string{"MCP-Protocol-Version: nonsense"}},
+		{"ping", []string{own}, []string{"no MCP-Protocol-Version"}},
+		{"initialize", []string{"Host: foreign.invalid"}, []string{"Host: foreign.invalid", "no Origin"}},
+	} {
+		request := reports.Request{Method: "POST", Body: fmt.Sprintf(`{"method":%q}`, row.method)}
+		for _, line := range row.sent {
+			name, value, _ := strings.Cut(line, ": ")
+			request.Headers = append(request.Headers, reports.Header{Name: name, Value: value})
+		}
+		evidence, want = append(evidence, reports.Exchange{Request: request}), append(want, row.shown)
+	}
+	laidOut := newTimeline("x", evidence)
+	var got [][]string
+	for _, m := range laidOut.Moments {
+		got = append(got, m.Headers)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	var page strings.Builder
+	if err := pages().ExecuteTemplate(&page, "evidence", laidOut); err != nil || !strings.Contains(page.String(), "<small>Origin: &lt;b&gt;</small></a>") {
+		t.Errorf("no row shows the Origin as text (error %v):\n%s", err, &page)
 	}
 }
 

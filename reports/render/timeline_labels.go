@@ -1,0 +1,80 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-conform/mcp-conform/reports"
+	"github.com/mcp-conform/mcp-conform/reports/internal/text"
+)
+
+func requestName(e reports.Exchange) string {
+	if name := messageName(e.Request.Body); name != "" {
+		return e.Request.Method + " " + name
+	}
+	return e.Request.Method
+}
+
+const versionHeader = "MCP-Protocol-Version"
+
+// unusualHeaders words each header that a check may vary and that e has otherwise than
+// the first request of the evidence, which is the set-up or the control.
+func unusualHeaders(e reports.Exchange, evidence []reports.Exchange) (lines []string) {
+	for _, name := range []string{"Host", "Origin", versionHeader} {
+		// An initialize has no version to send yet.
+		counts := func(x reports.Exchange) bool {
+			return name != versionHeader || headerLine(x, name) != "" || messageName(x.Request.Body) != "initialize"
+		}
+		if line := headerLine(e, name); counts(e) && line != headerLine(evidence[slices.IndexFunc(evidence, counts)], name) {
+			lines = append(lines, cmp.Or(text.Clip(line, 60), "no "+name))
+		}
+	}
+	return lines
+}
+
+// headerLine is empty if the request lacks the header.
+func headerLine(e reports.Exchange, name string) string {
+	for _, header := range e.Request.Headers {
+		if strings.EqualFold(header.Name, name) {
+			return name + ": " + header.Value
+		}
+	}
+	return ""
+}
+
+func shortOutcome(e reports.Exchange) string {
+	if e.Response == nil {
+		return "no response"
+	}
+	if waited := e.Response.AtMs - e.StartMs; waited >= 100 {
+		return fmt.Sprintf("%d after %s", e.Response.Status, duration(waited))
+	}
+	return fmt.Sprint(e.Response.Status)
+}
+
+func eventName(event reports.Event) string {
+	return cmp.Or(messageName(event.Data), text.Clip(text.Line(eventText(event)), 40))
+}
+
+var methodField = regexp.MustCompile(`"method"\s*:\s*"([\w/.-]{1,60})"`)
+
+// messageName names a JSON-RPC message. The method is matched, not parsed, as a body may have been cut short.
+func messageName(body string) string {
+	var reply struct{ ID, Result, Error json.RawMessage }
+	if json.Unmarshal([]byte(body), &reply) == nil {
+		if reply.Error != nil {
+			return "error for id " + text.Clip(text.Line(string(reply.ID)), 20)
+		}
+		if reply.Result != nil {
+			return "result for id " + text.Clip(text.Line(string(reply.ID)), 20)
+		}
+	}
+	if match := methodField.FindStringSubmatch(body); match != nil {
+		return match[1]
+	}
+	return ""
+}
