@@ -2,25 +2,10 @@
 package latency
 
 import (
-	"context"
 	"net"
 	"sync"
 	"time"
 )
-
-// Dial returns a dialler of real sockets whose round trips, the TCP handshake included, take the given time.
-func Dial(roundTrip time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		time.Sleep(roundTrip)
-		far, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		near, relay := net.Pipe()
-		go Relay(relay, far, roundTrip)
-		return near, nil
-	}
-}
 
 // Relay joins two connections until either closes. Each byte, and the close, takes half of roundTrip.
 func Relay(a, b net.Conn, roundTrip time.Duration) {

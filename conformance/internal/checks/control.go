@@ -38,3 +38,10 @@ func leave(t *T, s *Session) {
 
 // versionIn is the protocolVersion in the result of an initialize.
 func versionIn(x *wire.Exchange) string { return x.Response().Get("result.protocolVersion").Str }
+
+// requireServed ends the check unless a request with no flaw was served.
+func requireServed(t *T, x *wire.Exchange) {
+	if !x.Served() {
+		t.Cite(x).Inconclusivef("a valid %s got %v", x.Request.RPCMethod(), x)
+	}
+}

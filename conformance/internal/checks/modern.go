@@ -69,13 +69,6 @@ func (c oneConnection) free(x *wire.Exchange) *wire.Exchange {
 // flawedSender sends one request, with the given flaws or with none.
 type flawedSender func(flaws ...Option) *wire.Exchange
 
-// requireServed ends the check unless a request with no flaw was served.
-func requireServed(t *T, x *wire.Exchange) {
-	if !x.Served() {
-		t.Cite(x).Inconclusivef("a valid %s got %v", x.Request.RPCMethod(), x)
-	}
-}
-
 // eachSampleRequest hands over server/discover and then a list, since servers often
 // treat discovery apart. Each is sent on a connection that has just served a valid request.
 func eachSampleRequest(t *T, judge func(method string, send flawedSender)) {

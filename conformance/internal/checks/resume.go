@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 
@@ -145,61 +144,4 @@ var eventIDChecks = []*Check{
 			t.Eventually(func() *wire.Exchange { return s.Get(cursor) }).Should(HaveStatus(404), "GET with a deleted session's ID and one of its event IDs")
 		},
 	},
-}
-
-// awaitReplay waits until a resumed stream has brought a response or has ended, and keeps a session alive meanwhile.
-func awaitReplay(t *T, s *Session, resumed *wire.Exchange) {
-	awaitInSession(t, s, t.Grace(), resumed.AwaitResponse)
-}
-
-// leaveEvents makes requests whose streams have event IDs, the first ahead of the others, or skips the check.
-// It hangs up on the slow tool, so that even a server which forgets what it has delivered has something to replay.
-func leaveEvents(t *T, s *Session) (first *wire.Exchange, others []*wire.Exchange) {
-	if t.Slow.Streamed && slowToolHelps(t) {
-		first, others = dropSlowCall(t, s).post(), []*wire.Exchange{dropSlowCall(t, s).post()}
-		outlastCall(t, s, others[0])
-	} else {
-		first = s.Ping()
-	}
-	switch {
-	case !first.IsStream():
-		skipForJSONReplies(t)
-	case first.LastEventID() == "":
-		t.Skipf("POST streams have no event IDs")
-	}
-	return first, append(others, s.Ping(), s.Ping())
-}
-
-func firstEventID(x *wire.Exchange) string {
-	event, _ := x.AwaitEvent(0, hasEventID)
-	return event.ID
-}
-
-// someEventID is findEventID for a check that has nothing to do without one.
-func someEventID(t *T, s *Session) string {
-	id := findEventID(t, s)
-	if id == "" {
-		t.Skipf("the session's streams had no event ID")
-	}
-	return id
-}
-
-// findEventID returns the last ID of a stream that is no longer open, got in the cheapest way, if there is any.
-func findEventID(t *T, s *Session) string {
-	id := s.Ping().LastEventID()
-	for _, x := range slices.Backward(s.Exchanges()[1:]) {
-		if x.Ended() && x.Request.SessionID() == s.ID() {
-			id = cmp.Or(id, x.LastEventID())
-		}
-	}
-	if id == "" && t.GetStream {
-		stream := getOnceReleased(t, s)
-		stream.AwaitEvent(t.Settle(), hasEventID)
-		stream.Drop()
-		id = stream.LastEventID()
-	}
-	if id == "" && t.Slow.Streamed {
-		id = t.Finish(callSlowTool(t, s)).LastEventID()
-	}
-	return cmp.Or(id, s.Greeting().LastEventID())
 }

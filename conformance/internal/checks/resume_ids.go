@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -75,4 +76,38 @@ func mayShareID(earlier, later issuedEvent) bool {
 		return true
 	}
 	return sameContent(wire.Message{Result: gjson.Parse(earlier.Data)}, wire.Message{Result: gjson.Parse(later.Data)})
+}
+
+func firstEventID(x *wire.Exchange) string {
+	event, _ := x.AwaitEvent(0, hasEventID)
+	return event.ID
+}
+
+// someEventID is findEventID for a check that has nothing to do without one.
+func someEventID(t *T, s *Session) string {
+	id := findEventID(t, s)
+	if id == "" {
+		t.Skipf("the session's streams had no event ID")
+	}
+	return id
+}
+
+// findEventID returns the last ID of a stream that is no longer open, got in the cheapest way, if there is any.
+func findEventID(t *T, s *Session) string {
+	id := s.Ping().LastEventID()
+	for _, x := range slices.Backward(s.Exchanges()[1:]) {
+		if x.Ended() && x.Request.SessionID() == s.ID() {
+			id = cmp.Or(id, x.LastEventID())
+		}
+	}
+	if id == "" && t.GetStream {
+		stream := getOnceReleased(t, s)
+		stream.AwaitEvent(t.Settle(), hasEventID)
+		stream.Drop()
+		id = stream.LastEventID()
+	}
+	if id == "" && t.Slow.Streamed {
+		id = t.Finish(callSlowTool(t, s)).LastEventID()
+	}
+	return cmp.Or(id, s.Greeting().LastEventID())
 }

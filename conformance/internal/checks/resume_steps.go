@@ -119,3 +119,26 @@ func missedProgress(t *T, s *Session, call *droppedCall) string {
 	}
 	return ""
 }
+
+// awaitReplay waits until a resumed stream has brought a response or has ended, and keeps a session alive meanwhile.
+func awaitReplay(t *T, s *Session, resumed *wire.Exchange) {
+	awaitInSession(t, s, t.Grace(), resumed.AwaitResponse)
+}
+
+// leaveEvents makes requests whose streams have event IDs, the first ahead of the others, or skips the check.
+// It hangs up on the slow tool, so that even a server which forgets what it has delivered has something to replay.
+func leaveEvents(t *T, s *Session) (first *wire.Exchange, others []*wire.Exchange) {
+	if t.Slow.Streamed && slowToolHelps(t) {
+		first, others = dropSlowCall(t, s).post(), []*wire.Exchange{dropSlowCall(t, s).post()}
+		outlastCall(t, s, others[0])
+	} else {
+		first = s.Ping()
+	}
+	switch {
+	case !first.IsStream():
+		skipForJSONReplies(t)
+	case first.LastEventID() == "":
+		t.Skipf("POST streams have no event IDs")
+	}
+	return first, append(others, s.Ping(), s.Ping())
+}
