@@ -2,8 +2,7 @@ package session
 
 import "time"
 
-// entry is a session in a memoryStore. There may be millions, so it is small, and
-// it is one object: the collector's time goes by the number that it must visit.
+// entry is a session in a memoryStore. There may be millions, so it is small.
 type entry struct {
 	id, owner string
 	created   time.Time
@@ -22,6 +21,27 @@ func (e *entry) record() Record {
 }
 
 func (e *entry) isIdle() bool { return len(e.leases) == 0 }
+
+// spares are entries that hold no session. They are made in blocks, which the collector
+// reads in order: entries made one by one would have it follow the queues all over memory.
+type spares struct{ queue }
+
+func (s *spares) take() *entry {
+	if s.back == nil {
+		block := make([]entry, 512)
+		for i := range block {
+			s.push(&block[i])
+		}
+	}
+	e := s.back
+	s.remove(e)
+	return e
+}
+
+func (s *spares) give(e *entry) {
+	*e = entry{}
+	s.push(e)
+}
 
 // introductions has what recent clients said of themselves in initialize.
 // A server meets few kinds of client, so most sessions can share it.

@@ -35,6 +35,7 @@ type memoryStore struct {
 	entries map[string]*entry
 	idle    queue // the entries with no lease, idle longest first
 	byAge   queue // under an absolute TTL: all entries, oldest first
+	spare   spares
 	known   introductions
 	owned   map[string]int
 	topics  map[string]map[string]struct{}
@@ -53,7 +54,8 @@ func (s *memoryStore) Create(_ context.Context, r Record) ([]Ended, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{id: r.ID, owner: r.Owner, created: r.Created, rest: s.known.restOf(r), deadline: s.now() + s.policy.TTL}
+	e := s.spare.take()
+	*e = entry{id: r.ID, owner: r.Owner, created: r.Created, rest: s.known.restOf(r), deadline: s.now() + s.policy.TTL}
 	s.idle.push(e)
 	if s.policy.Absolute {
 		s.byAge.push(e)
@@ -239,6 +241,7 @@ func (s *memoryStore) remove(e *entry, why Reason) Ended {
 	}
 	delete(s.entries, e.id)
 	s.unindex(e)
+	defer s.spare.give(e)
 	return Ended{e.record(), why}
 }
 
