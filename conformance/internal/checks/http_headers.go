@@ -12,7 +12,7 @@ const specProtocolHeader = "basic/transports#protocol-version-header"
 
 var headerChecks = []*Check{
 	{
-		ID: "http.bad-version-400", Level: Must, Revisions: []string{June2025, November2025},
+		ID: "http.bad-version-400", Level: Must, Revisions: []string{June2025, November2025}, Lengthy: true,
 		Title:  "A bad MCP-Protocol-Version gets 400",
 		Spec:   specProtocolHeader,
 		Method: "After the handshake, sends " + everyVerbText + " with a nonsense version header and with " + versionThatNeverWas + ". Each must get 400.",

@@ -48,7 +48,7 @@ var modernHeaderChecks = []*Check{
 		},
 	},
 	{
-		ID: "modern.method-header-checked", Level: Must, Revisions: Modern,
+		ID: "modern.method-header-checked", Level: Must, Revisions: Modern, Lengthy: true,
 		Title: "Mcp-Method must match the method",
 		Spec:  specServerValidation, Cause: causeMirror,
 		Method: "Sends requests, a retry of the asking tool among them, whose Mcp-Method is missing, names another method, or is in upper case. Each must get 400 with error -32020.",

@@ -32,7 +32,7 @@ func foreign(name, value string) Option { return Both(WithHeader(name, value), U
 
 var securityChecks = slices.Concat([]*Check{
 	{
-		ID: "security.origin-403", Level: Must, Revisions: []string{November2025, July2026},
+		ID: "security.origin-403", Level: Must, Revisions: []string{November2025, July2026}, Lengthy: true,
 		Title: "A foreign Origin gets 403",
 		Spec:  specOrigin, ModernSpec: "basic/transports/streamable-http#security-%26-endpoint", Cause: causeRebinding,
 		Method: "Sends initialize and " + everyVerbText + " with Origin: " + foreignOrigin + ", and at " + July2026 + " a retry of the asking tool too. Each must get 403." + methodRebound,
@@ -44,7 +44,7 @@ var securityChecks = slices.Concat([]*Check{
 		},
 	},
 	{
-		ID: "security.origin-refused", Level: Must, Revisions: []string{March2025, June2025},
+		ID: "security.origin-refused", Level: Must, Revisions: []string{March2025, June2025}, Lengthy: true,
 		Title: "A foreign Origin is refused",
 		Spec:  specOrigin, Cause: causeRebinding,
 		Method: "Sends initialize and " + everyVerbText + " with Origin: " + foreignOrigin + ". Each must be refused, and initialize must leave no session." + methodRebound,
@@ -66,7 +66,7 @@ var securityChecks = slices.Concat([]*Check{
 		},
 	},
 	{
-		ID: "security.host-checked", Level: Practice, Revisions: AllRevisions,
+		ID: "security.host-checked", Level: Practice, Revisions: AllRevisions, Lengthy: true,
 		Title: "A local server refuses a foreign Host", Cause: causeRebinding,
 		Method: "On a loopback URL, sends " + everyVerbText + " with Host: " + foreignHost + ", and wants a 4xx. The address dialled stays the same.",
 		Why:    "A page that has rebound its name to this machine sends that name as Host, even on a GET, which carries no Origin.",

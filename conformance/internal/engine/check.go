@@ -72,6 +72,8 @@ type Check struct {
 	After []string
 	// Uses is a scenario that must end first.
 	Uses scenario
+	// Lengthy starts a check of many steps early, so that it does not hold up the end of the run.
+	Lengthy bool
 	// Once runs the check at the newest of the run's revisions only.
 	Once bool
 

@@ -63,7 +63,11 @@ func (r *run) stopAtLimit(x *wire.Exchange) {
 
 // ConfirmAlive ends the run, with a finding for StaysUp, if the server no longer answers.
 func (t *T) ConfirmAlive() {
-	t.run.confirmAlive()
+	if t.job != nil && t.job.phase == Last {
+		t.run.lastLivenessTest.Do(t.run.confirmAlive) // one serves for every revision
+	} else {
+		t.run.confirmAlive()
+	}
 	t.endIfCancelled()
 }
 

@@ -35,10 +35,11 @@ type run struct {
 	server Server
 	facts  []*Facts
 
-	slots, sessions *semaphore.Weighted
-	phase           atomic.Int32
-	liveness        singleflight.Group
-	livenessTests   atomic.Int64
+	slots, sessions  *semaphore.Weighted
+	phase            atomic.Int32
+	liveness         singleflight.Group
+	livenessTests    atomic.Int64
+	lastLivenessTest sync.Once
 
 	watchMu sync.Mutex
 	watches []*watch

@@ -51,7 +51,7 @@ func (j *job) expectedLength() int {
 		return 300
 	case j.check == nil || j.check.Needs&NeedsSlowTool != 0:
 		return 200
-	case j.check.Needs&(NeedsGetStream|NeedsEventIDs|NeedsPushTool|NeedsAskTool) != 0:
+	case j.check.Lengthy || j.check.Needs&(NeedsGetStream|NeedsEventIDs|NeedsPushTool|NeedsAskTool) != 0:
 		return 100
 	case j.facts.IsModern():
 		return 2 * j.check.Sessions // with no handshake and no DELETE, the others are the shortest of all
