@@ -2,24 +2,16 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-conform/mcp-conform/internal/demotools"
 	"github.com/mcp-conform/mcp-conform/reference"
-	"github.com/mcp-conform/mcp-conform/reference/metrics"
 )
 
 func newServeCommand() *cobra.Command {
@@ -50,6 +42,24 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	// All that can be refused comes first, since joining Redis changes the policy of every replica.
+	if err := checkOptions(opts); err != nil {
+		return err
+	}
+	var listener, metricsListener net.Listener
+	if !flags.stdio {
+		if listener, err = net.Listen("tcp", flags.addr); err != nil {
+			return fmt.Errorf("--addr: %w", err)
+		}
+		defer listener.Close()
+	}
+	if flags.metricsAddr != "" {
+		if metricsListener, err = net.Listen("tcp", flags.metricsAddr); err != nil {
+			return fmt.Errorf("--metrics-addr: %w", err)
+		}
+		defer metricsListener.Close()
+	}
+
 	defer raiseHeapFloor()()
 	disconnect, err := flags.redis.connect(cmd.Context(), &opts)
 	if err != nil {
@@ -70,25 +80,26 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal does not wait for calls
 
-	if flags.metricsAddr != "" {
-		stopMetrics, err := serveMetrics(server, flags.metricsAddr, opts.Logger)
-		if err != nil {
-			return fmt.Errorf("--metrics-addr: %w", err)
-		}
-		defer stopMetrics()
+	if metricsListener != nil {
+		defer serveMetrics(server, metricsListener, opts.Logger)()
 	}
 	if flags.stdio {
 		return server.ServeStdio(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
-	}
-	listener, err := net.Listen("tcp", flags.addr)
-	if err != nil {
-		return fmt.Errorf("--addr: %w", err)
 	}
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && len(opts.AllowedHosts) == 0 {
 		opts.Logger.Warn("only requests for a loopback host will be served: name this server's other hosts with --allow-host")
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), listenerURL(listener, reference.Endpoint))
 	return serveHTTP(ctx, listener)
+}
+
+// checkOptions has a plain server judge the options, before a fault or Redis takes the policy out of them.
+func checkOptions(opts reference.Options) error {
+	server, err := reference.New(opts)
+	if err == nil {
+		server.Close()
+	}
+	return err
 }
 
 // serveFunc serves HTTP until ctx ends.
@@ -101,28 +112,6 @@ func startPlainServer(opts reference.Options) (server *reference.Server, serve s
 	}
 	demotools.Register(server)
 	return server, func(ctx context.Context, listener net.Listener) error { return server.Serve(ctx, listener) }, server.Close, nil
-}
-
-func serveMetrics(server *reference.Server, addr string, logger *slog.Logger) (stop func(), err error) {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, err
-	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	metrics.Register(server, registry)
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", server.Health)
-
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error("metrics stopped", "error", err)
-		}
-	}()
-	logger.Info("serving metrics", "url", listenerURL(listener, "/metrics"))
-	return func() { _ = web.Close() }, nil
 }
 
 // listenerURL names loopback in place of "every address", which cannot be dialled.

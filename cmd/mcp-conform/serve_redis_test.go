@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"net"
 	"strings"
 	"testing"
 )
@@ -11,6 +12,31 @@ func TestServePrefixesSessionIDs(t *testing.T) {
 	resp, _ := askServe(t, startServe(t, t.Output(), "--id-prefix", "eu-1.", "--id-format", "uuid"), serveInitialize)
 	if id := resp.Header.Get("Mcp-Session-Id"); !strings.HasPrefix(id, "eu-1.") || len(id) != len("eu-1.")+36 {
 		t.Errorf("the session ID is %q, want eu-1. and a UUID", id)
+	}
+}
+
+func TestServeThatCannotStartLeavesRedisAlone(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	stopped, cancel := context.WithCancel(t.Context())
+	cancel() // so that any attempt to join Redis fails, with an error of its own
+	addr := taken.Addr().String()
+	for flag, want := range map[string]string{
+		"--ttl=1m":                   "--redis: ",
+		"--addr=" + addr:             "--addr: ",
+		"--metrics-addr=" + addr:     "--metrics-addr: ",
+		"--allow-origin=app.example": "a scheme and a host",
+	} {
+		cmd := newServeCommand()
+		cmd.SetArgs([]string{"--addr=127.0.0.1:0", "--redis=redis://" + addr, flag})
+		cmd.SetOut(io.Discard)
+		cmd.SetErr(io.Discard)
+		if err := cmd.ExecuteContext(stopped); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q in it", flag, err, want)
+		}
 	}
 }
 

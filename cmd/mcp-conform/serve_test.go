@@ -115,13 +115,15 @@ func TestServeNamesTheCauseOfBadUsage(t *testing.T) {
 	stopped, cancel := context.WithCancel(t.Context())
 	cancel() // so that a server which starts by mistake ends at once
 	for flags, want := range map[string]string{
-		"--when-full drop":           "want one of evict, refuse",
-		"--ttl -1s":                  "TTL is negative",
-		"--allow-origin app.example": "a scheme and a host",
-		"--max-sessions-per-user 1":  "need --tokens",
-		"--tokens no-such-file":      "--tokens: open no-such-file",
-		"--addr nonsense":            "--addr: ",
-		"--stdio --tokens file":      "[stdio tokens]",
+		"--when-full drop":                      "want one of evict, refuse",
+		"--ttl -1s":                             "TTL is negative",
+		"--allow-origin app.example":            "a scheme and a host",
+		"--max-sessions-per-user 1":             "need --tokens",
+		"--tokens no-such-file":                 "--tokens: open no-such-file",
+		"--fault dead-id-400 --ttl -1s":         "TTL is negative",
+		"--fault dead-id-400 --max-sessions -1": "cap is negative",
+		"--addr nonsense":                       "--addr: ",
+		"--stdio --tokens file":                 "[stdio tokens]",
 	} {
 		cmd := newServeCommand()
 		cmd.SetArgs(strings.Fields(flags))
