@@ -134,3 +134,22 @@ func TestServeNamesTheCauseOfBadUsage(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSecretLetsAnotherProcessFinishARequest(t *testing.T) {
+	ask := func(url, params string) string {
+		_, body := askServe(t, url, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ask",`+params+`"_meta":{
+			"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}}}`,
+			"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "ask")
+		return body
+	}
+	for _, flags := range [][]string{nil, {"--fault", "dead-id-400"}} {
+		for secret, want := range map[string]string{"sixteen-bytes-long": "plum", "": "-32602"} {
+			t.Setenv("MCP_CONFORM_SECRET", secret)
+			state := regexp.MustCompile(`"requestState":"[^"]+"`).FindString(ask(startServe(t, t.Output(), flags...), ""))
+			got := ask(startServe(t, t.Output(), flags...), state+`,"inputResponses":{"form":{"action":"accept","content":{"answer":"plum"}}},`)
+			if !strings.Contains(got, want) {
+				t.Errorf("with the flags %q and the secret %q: got %s, want %s in it", flags, secret, got, want)
+			}
+		}
+	}
+}
