@@ -62,7 +62,7 @@ func (s *Scene) offset(at time.Time) int64 {
 func (s *Scene) recordResponse(x *wire.Exchange, secrets Secrets) *reports.Response {
 	response := &reports.Response{
 		Status: x.Status(), AtMs: s.offset(x.AnsweredAt()),
-		Headers: secrets.recordHeaders(x.Header()), Body: secrets.clip(x.Body(), maxBodyBytes),
+		Headers: secrets.recordHeaders(x.Header()), Body: secrets.clipStart(x.Body(), x.Received(), maxBodyBytes),
 	}
 	events := x.Events()
 	for i, event := range events {
@@ -94,11 +94,14 @@ func (s Secrets) recordHeaders(header http.Header) []reports.Header {
 }
 
 // clip masks text and cuts it to about limit bytes. The result shares no memory with the reply.
-func (s Secrets) clip(text string, limit int) string {
+func (s Secrets) clip(text string, limit int) string { return s.clipStart(text, len(text), limit) }
+
+// clipStart is clip for a text that may be only the start of size bytes.
+func (s Secrets) clipStart(text string, size, limit int) string {
 	if len(text) <= limit {
 		return strings.Clone(s.Mask(text))
 	}
 	// Masking first, with room to spare, keeps a secret that spans the cut from showing its beginning.
 	head := s.Mask(text[:min(len(text), 2*limit)])
-	return fmt.Sprintf("%s… [%d more bytes]", strings.ToValidUTF8(head[:min(len(head), limit)], "\uFFFD"), len(text)-limit)
+	return fmt.Sprintf("%s… [%d more bytes]", strings.ToValidUTF8(head[:min(len(head), limit)], "\uFFFD"), size-limit)
 }

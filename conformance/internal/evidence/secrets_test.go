@@ -71,3 +71,9 @@ func TestClipShowsNoPartOfASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestClipCountsTheBytesThatWereNotKept(t *testing.T) {
+	if got, want := testSecrets().clipStart("0123456789", 1000, 4), "0123… [996 more bytes]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

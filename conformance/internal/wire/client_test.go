@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -85,5 +86,14 @@ func TestSendsExactlyWhatItIsGiven(t *testing.T) {
 	}
 	if x.Drop(); !x.Dropped() || x.Err() != nil {
 		t.Errorf("after Drop the exchange is %v", x)
+	}
+}
+
+func TestKeepsOnlyTheStartOfABodyOverTheLimit(t *testing.T) {
+	x := exchangeWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, strings.Repeat("x", maxReplyBytes+1))
+	}, Request{})
+	if !errors.Is(x.Err(), errReplyTooLarge) || len(x.Body()) != keptOfRefused || x.Received() < maxReplyBytes/2 {
+		t.Errorf("got %v, with %d bytes kept of %d", x.Err(), len(x.Body()), x.Received())
 	}
 }

@@ -76,7 +76,7 @@ func (x *Exchange) MediaType() string {
 // IsStream reports whether the response is an event stream.
 func (x *Exchange) IsStream() bool { return x.MediaType() == "text/event-stream" }
 
-// Body is the whole body of a response that is no stream, once it has ended.
+// Body is the whole body of a response that is no stream, once it has ended. Past a limit, it is only the start.
 func (x *Exchange) Body() string { return read(x, &x.body) }
 
 // Received counts the body's bytes so far, those of an unfinished event too.
@@ -148,13 +148,16 @@ func (x *Exchange) Err() error {
 }
 
 func (x *Exchange) readBody(body io.Reader) error {
-	var text strings.Builder
-	_, err := io.Copy(&text, body)
+	raw, err := io.ReadAll(body)
+	if _, overLimit := errors.AsType[LimitError](err); overLimit {
+		raw = raw[:min(len(raw), keptOfRefused)]
+	}
+	text := string(raw)
 	var messages []Message
 	if err == nil {
-		messages, err = parseMessages(text.String(), Message{At: time.Now(), From: x, Event: -1})
+		messages, err = parseMessages(text, Message{At: time.Now(), From: x, Event: -1})
 	}
-	x.update(func() { x.body, x.messages, x.ended, x.err = text.String(), messages, time.Now(), err })
+	x.update(func() { x.body, x.messages, x.ended, x.err = text, messages, time.Now(), err })
 	return err
 }
 

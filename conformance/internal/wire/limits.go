@@ -16,6 +16,8 @@ const (
 	maxBatch = 100
 	// maxHeldBytes bounds all exchanges that have not been released.
 	maxHeldBytes = 40 << 20
+	// keptOfRefused is how much is kept, as evidence, of a body that went past a limit.
+	keptOfRefused = 64 << 10
 	// eventOverhead is about what an Event and its Message take beyond their text.
 	eventOverhead = 384
 )
