@@ -4,11 +4,13 @@ package suite
 
 import (
 	"context"
+	"slices"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/mcp-conform/mcp-conform/conformance"
+	"github.com/mcp-conform/mcp-conform/conformance/internal/checks"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/engine"
 	"github.com/mcp-conform/mcp-conform/conformance/internal/pool"
 	"github.com/mcp-conform/mcp-conform/reports"
@@ -60,7 +62,7 @@ func (c *container) register() bool {
 		ginkgo.BeforeAll(c.start)
 		ginkgo.AfterAll(c.conclude)
 		left := 0
-		for _, check := range c.checks {
+		for _, check := range lateLast(c.checks) {
 			for _, revision := range check.Revisions {
 				left++
 				spec := engine.Case{ID: check.ID, Revision: revision}
@@ -78,6 +80,18 @@ func (c *container) register() bool {
 			}
 		})
 	})
+}
+
+// lateLast moves the checks that only the end of the run settles behind the others.
+// Ginkgo takes specs in turn, and can then get through the others while the run goes on.
+func lateLast(selected []conformance.Check) []conformance.Check {
+	late := map[string]int{}
+	for _, check := range checks.All() {
+		if check.Inspect != nil || check.Phase == engine.Last {
+			late[check.ID] = 1
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(selected), func(a, b conformance.Check) int { return late[a.ID] - late[b.ID] })
 }
 
 func (c *container) start(ctx ginkgo.SpecContext) {

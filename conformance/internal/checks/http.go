@@ -95,7 +95,7 @@ var httpChecks = slices.Concat([]*Check{
 	},
 }, headerChecks, []*Check{
 	{
-		ID: "http.bad-request-4xx", Level: Practice, Revisions: AllRevisions,
+		ID: "http.bad-request-4xx", Level: Practice, Revisions: AllRevisions, Lengthy: true,
 		Title:  "A request of the wrong kind is refused cleanly",
 		Method: "Sends a PUT, a POST typed text/plain and a POST that accepts only text/html. None should draw a 5xx or hang, and the PUT should get a 4xx.",
 		Why:    "Scanners and misconfigured clients send these. A 5xx raises alerts, is retried, and does not say what was wrong.",

@@ -28,7 +28,7 @@ var beTurnedDown = Outcome{Want: "a 4xx or a JSON-RPC error", Holds: func(x *wir
 var jsonrpcChecks = slices.Concat([]*Check{
 	envelopeCheck,
 	{
-		ID: "jsonrpc.id-echo", Level: Must, Revisions: AllRevisions,
+		ID: "jsonrpc.id-echo", Level: Must, Revisions: AllRevisions, Lengthy: true,
 		Title:  "A response has its request's id",
 		Spec:   "basic/index#responses",
 		Method: "Sends requests, some meant to fail, whose ids are a word, a string of digits, 0 and 2^53-1. Each response must have the same id, of the same JSON type.",
@@ -113,7 +113,7 @@ var jsonrpcChecks = slices.Concat([]*Check{
 		},
 	},
 	{
-		ID: "jsonrpc.invalid-request", Level: Should, Revisions: AllRevisions,
+		ID: "jsonrpc.invalid-request", Level: Should, Revisions: AllRevisions, Lengthy: true,
 		Title: "JSON that is no valid request is refused",
 		Spec:  "basic/index#requests", Cause: causeBadMessage,
 		Method: `POSTs a message with jsonrpc "1.0", one whose method is a number and one with a null id. Each should get a 4xx or a JSON-RPC error.`,

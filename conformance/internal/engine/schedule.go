@@ -26,7 +26,10 @@ func inPhase(jobs []*job, phase Phase) []*job {
 func (r *run) runTogether(jobs []*job) {
 	slices.SortStableFunc(jobs, func(a, b *job) int { return b.expectedLength() - a.expectedLength() })
 	var running sync.WaitGroup
-	for _, j := range jobs {
+	for len(jobs) > 0 {
+		i := r.nextOf(jobs)
+		j := jobs[i]
+		jobs = slices.Delete(jobs, i, i+1)
 		if len(j.prerequisites()) == 0 {
 			free := r.reserve(j.sessionsReserved(r.settings.SessionBudget))
 			running.Go(func() { r.perform(j, free) })
@@ -40,6 +43,18 @@ func (r *run) runTogether(jobs []*job) {
 		})
 	}
 	running.Wait()
+}
+
+// nextOf picks the first job, unless that would wait for sessions and another needs none.
+func (r *run) nextOf(jobs []*job) int {
+	needs := func(j *job) int64 { return int64(j.sessionsReserved(r.settings.SessionBudget)) }
+	_ = r.slots.Acquire(context.Background(), 1)
+	defer r.slots.Release(1)
+	if first := needs(jobs[0]); r.sessions.TryAcquire(first) {
+		r.sessions.Release(first)
+		return 0
+	}
+	return max(0, slices.IndexFunc(jobs, func(j *job) bool { return needs(j) == 0 }))
 }
 
 // expectedLength ranks jobs so that the longest start first.
