@@ -18,7 +18,7 @@ const (
 
 var cancelChecks = []*Check{
 	{
-		ID: "cancel.unknown-ignored", Level: Should, Revisions: Handshake,
+		ID: "cancel.unknown-ignored", Level: Should, Revisions: Handshake, Lengthy: true,
 		Title:  "Cancelling an unknown or finished request is ignored",
 		Spec:   specBadCancelling,
 		Method: "Cancels an id that was never used, and a request that has finished. Neither should draw a response or a 5xx, and the next request should be served. While the slow tool runs, if one is named, cancels an unused id and the call's own id as a string. The call should go on.",

@@ -52,7 +52,7 @@ var sessionChecks = slices.Concat(issuedIDChecks, wrongIDChecks, []*Check{
 		},
 	},
 	{
-		ID: "session.survives-errors", Level: Practice, Revisions: Handshake, Needs: NeedsSession,
+		ID: "session.survives-errors", Level: Practice, Revisions: Handshake, Needs: NeedsSession, Lengthy: true,
 		Title:  "A session outlives a bad request",
 		Method: "Sends an unknown method, broken JSON and a bad version header in one session. A valid request should be served after each.",
 		Why:    "One slip by a client would otherwise cost it its subscriptions and running calls.",

@@ -21,7 +21,10 @@ const CodeUnsupportedVersion = -32022
 func (p *prober) probeModern(patience time.Duration, shakesHands bool) (spoken *Facts, err error) {
 	err = p.step(newFacts(July2026), func(t *T) error {
 		s := t.Client()
-		discover := func() *wire.Exchange { return t.finishWithin(patience, s.Start(t.Marker, nil)) }
+		// The connection stays out of the pool: on an older server, this request may spoil it.
+		discover := func() *wire.Exchange {
+			return t.finishWithin(patience, s.Start(t.Marker, nil, Over(t.NewConnection())))
+		}
 		x := discover()
 		if isMishap(x) && !x.Throttled() && x.EndedAt().Sub(x.StartedAt()) < t.Grace() {
 			x = discover() // one bad moment must not cost a whole era its checks

@@ -33,7 +33,7 @@ func (t *T) gatherFacts(s *Session) error {
 
 	// The session's own socket is left behind here, which a server must not mind.
 	s.defaults = nil
-	get := s.StartGet()
+	get := s.StartGet(Over(t.NewConnection())) // so that the next steps find an open one in the pool
 	if t.broken = t.findCrowdingFault(s); t.broken != nil {
 		return nil
 	}
