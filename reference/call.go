@@ -61,7 +61,11 @@ func (s *Server) newCalls(ctx context.Context, in inbound, from peer, out outlet
 	for i := range in.messages {
 		if m := &in.messages[i]; m.IsRequest() {
 			c := &Call{peer: from, server: s, request: m, out: out}
-			c.ctx, c.cancel = context.WithCancelCause(ctx)
+			if from.lease != nil && !in.batch {
+				c.ctx, c.cancel = from.lease.Context(), from.lease.Cancel // no other call has this lease
+			} else {
+				c.ctx, c.cancel = context.WithCancelCause(ctx)
+			}
 			calls = append(calls, c)
 		}
 	}

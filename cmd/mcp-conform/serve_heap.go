@@ -6,9 +6,9 @@ import (
 )
 
 // heapFloor is counted as live by the collector, and never touched, so it is not resident.
-const heapFloor = 8 << 20
+const heapFloor = 16 << 20
 
-// raiseHeapFloor has a small server collect garbage after every 10 MB or so, not
+// raiseHeapFloor has a small server collect garbage after every 18 MB or so, not
 // every 2. Each collection marks the tables of this whole program, the suite's too,
 // which at that rate is a large part of a call's cost. Whoever sets GOGC or
 // GOMEMLIMIT has made their own choice.

@@ -35,7 +35,7 @@ func (m *Manager) cancelLeases(id string) {
 	delete(m.vanished, id)
 	m.mu.Unlock()
 	for _, l := range leases {
-		l.cancel(ErrNotFound)
+		l.end()
 	}
 }
 
@@ -75,7 +75,7 @@ func (m *Manager) noticeMissing(ctx context.Context, id string, err error) error
 	}
 	m.mu.Unlock()
 	for _, l := range leases {
-		l.cancel(ErrNotFound)
+		l.end()
 	}
 	return err
 }

@@ -29,6 +29,7 @@ type Lease struct {
 	granted  bool // the store has answered and Record is set; guarded by manager.mu
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
+	ended    atomic.Bool // the session has, which ctx does not tell after Cancel
 	listener atomic.Pointer[func(Signal)]
 }
 
@@ -63,6 +64,9 @@ func (l *Lease) Name() string { return l.id.Name }
 // the session ends on any replica, and with ErrClosed when this Manager closes.
 func (l *Lease) Context() context.Context { return l.ctx }
 
+// Cancel ends the lease's context early. The session stays busy until Release.
+func (l *Lease) Cancel(cause error) { l.cancel(cause) }
+
 // Listen passes the session's signals to f, which must not block.
 func (l *Lease) Listen(f func(Signal)) { l.listener.Store(&f) }
 
@@ -70,7 +74,7 @@ func (l *Lease) Listen(f func(Signal)) { l.listener.Store(&f) }
 // claimed says that a reader has taken the stream over and will deliver the entry.
 func (l *Lease) Append(e Entry) (seq uint64, claimed bool, err error) {
 	// The end of the session has emptied its log, which would count from 1 again (resume.event-ids-unique).
-	if errors.Is(context.Cause(l.ctx), ErrNotFound) {
+	if l.ended.Load() {
 		return 0, false, ErrNotFound
 	}
 	return l.manager.append(context.WithoutCancel(l.ctx), l.id.Session, l.id.Name, e)
@@ -86,6 +90,11 @@ func (l *Lease) Release() {
 	}
 	m.warn("release lease", err)
 	m.leave(l)
+}
+
+func (l *Lease) end() {
+	l.ended.Store(true)
+	l.cancel(ErrNotFound)
 }
 
 func (l *Lease) receive(s Signal) {
