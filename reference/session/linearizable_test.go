@@ -122,7 +122,9 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	for seed := range uint64(200) {
 		backend := session.NewMemory(session.Policy{MaxSessions: historyCap})
 		backend.Store = yielding{backend.Store}
-		var clock, lastID, newest, hooks, deletes atomic.Int64
+		var clock, lastID, hooks, deletes atomic.Int64
+		// A client can name only IDs that were issued before it asks, and 0, which never is.
+		var issued [3]atomic.Int64
 		var replicas [2]*session.Manager
 		for i := range replicas {
 			replicas[i], _ = session.NewManager(session.Config{
@@ -137,12 +139,11 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 			clients.Go(func() {
 				random := rand.New(rand.NewPCG(seed, uint64(client)))
 				for range 20 {
-					// A client can name only IDs that were made before it asks.
-					kind, n, called := kinds[random.IntN(len(kinds))], max(0, int(newest.Load())-random.IntN(3)), clock.Add(1)
+					kind, n, called := kinds[random.IntN(len(kinds))], int(issued[random.IntN(len(issued))].Load()), clock.Add(1)
 					s := take(t, replicas[client%2], kind, n)
 					histories[client] = append(histories[client], porcupine.Operation{ClientId: client, Input: s, Call: called, Return: clock.Add(1)})
 					if s.ok && kind == "create" {
-						newest.Store(int64(s.n))
+						issued[s.n%len(issued)].Store(int64(s.n))
 					} else if s.ok && kind == "delete" {
 						deletes.Add(1)
 					}
