@@ -44,9 +44,9 @@ func million(ctx context.Context, s settings, out io.Writer) ([]target, error) {
 	})
 	return []target{
 		{"Peak resident memory", peak / 1e6, 1000, "MB"},
-		{"CPU per call", calls[1].over(calls[0]), flat, "× few"},
-		{"CPU per create at the cap", creates[1].over(creates[0]), flat, "× few"},
-		{"CPU per expiry", expiries[1].over(expiries[0]), flat, "× few"},
+		{"CPU per call", calls[1].over(calls[0]), flat, "× that at 1000"},
+		{"CPU per create at the cap", creates[1].over(creates[0]), flat, "× that at 1000"},
+		{"CPU per expiry", expiries[1].over(expiries[0]), flat, "× that at 1000"},
 		{"Slowest call while all expire", sweep.during.quantile(1) * 1e3, 100, "ms"},
 	}, nil
 }

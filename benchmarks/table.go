@@ -22,7 +22,7 @@ func printTargets(out io.Writer, targets []target) bool {
 		if !(t.value <= t.most) { // NaN holds nothing
 			verdict, hold = "MISSED", false
 		}
-		rows = append(rows, []string{t.name, fmt.Sprintf("%.2f %s", t.value, t.unit), fmt.Sprintf("%g %s", t.most, t.unit), verdict})
+		rows = append(rows, []string{t.name, fmt.Sprintf("%.3f %s", t.value, t.unit), fmt.Sprintf("%g %s", t.most, t.unit), verdict})
 	}
 	printTable(out, rows)
 	return hold

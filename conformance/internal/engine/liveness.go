@@ -171,6 +171,8 @@ func blameSilence(silence *wire.Exchange, before []*wire.Exchange) *blame {
 		return &blame{message: fmt.Sprintf("the server now refuses the suite's credential or address with %d: use a token that outlasts the run, and exempt the suite from any firewall", status)}
 	case status == http.StatusServiceUnavailable:
 		message += ", unless that is a rate limit, which should send Retry-After"
+	case status/100 == 3, status/100 == 2 && silence.Err() == nil:
+		message = fmt.Sprintf("the URL stopped serving MCP: %s got %v, as it would if a proxy or a login page had taken over", silence.Request.Label(), silence)
 	}
 	suspects := lastBeforeSilence(before)
 	var names []string
